@@ -5,19 +5,20 @@ import tseslint from 'typescript-eslint';
 // Imports point only downward in this list, never along a line.
 const LAYERS = [
   ['cli'],
+  ['console'],
   ['http'],
   ['engine.ts'],
   ['importers', 'history', 'definitions', 'plugins'],
-  ['binds', 'shadows', 'schedules'],
+  ['binds', 'shadows', 'schedules', 'email'],
   ['tasks'],
   ['plans', 'outbox'],
-  ['access', 'matching', 'scheduler-log'],
+  ['access', 'alerts', 'connections', 'matching', 'scheduler-log'],
   ['storage', 'protocol'],
   ['runtime', 'csv'],
   ['time'],
   ['errors.ts', 'names.ts'],
 ];
-const WITHOUT_SQL = ['cli', 'http', 'importers', 'matching', 'protocol'];
+const WITHOUT_SQL = ['cli', 'console', 'http', 'importers', 'matching', 'protocol'];
 
 function importRules(part, level) {
   const forbidden = LAYERS.slice(0, level + 1)

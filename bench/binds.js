@@ -1,10 +1,10 @@
 // Binds with their notifications, beside a relay that stores nothing.
 import { availableParallelism, cpus } from 'node:os';
+import { median } from './figures.js';
 import { measureIdleDelays, measureRate, startReceiver } from './load.js';
 import { ON_SERVER, startRelay, startShadowbind } from './subjects.js';
 
 const [ROUNDS, CONNECTIONS, WARM_UP, BINDS] = ON_SERVER ? [1, 64, 100, 500] : [3, 64, 3000, 20_000];
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 const receiver = await startReceiver();
 const results = { relay: [], shadowbind: [] };

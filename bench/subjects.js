@@ -1,4 +1,4 @@
-// The two servers that are measured, each in a process of its own.
+// The servers that are measured, each in a process of its own.
 import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
@@ -11,7 +11,7 @@ import { ApiClient } from '../dist/protocol/api-client.js';
 export const STREAMS = 100;
 export const ON_SERVER = Boolean(process.env.SHADOWBIND_TEST_DATABASE);
 
-async function startProcess(script, args, env) {
+export async function startProcess(script, args, env) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('SHADOWBIND_'));
   const child = fork(new URL(script, import.meta.url), args, {
     env: { ...Object.fromEntries(inherited), ...env },
@@ -22,7 +22,7 @@ async function startProcess(script, args, env) {
   const [line] = await Promise.race([once(child.stdout, 'data'), exited]);
   if (child.exitCode !== null) throw new Error(`${script} did not start`);
   return {
-    url: /http\S+/.exec(line)[0],
+    url: /\w+:\/\/\S+/.exec(line)[0],
     async probe() {
       child.send('probe');
       return (await once(child, 'message'))[0];
@@ -39,13 +39,14 @@ export async function startRelay() {
 }
 
 /** `shadowbind serve` with its defaults, and streams that run hourly. */
-export async function startShadowbind(receiverUrl) {
+export async function startShadowbind(receiverUrl = 'http://127.0.0.1:9/unused', settings = {}) {
   const [folder, adminToken] = [mkdtempSync(join(tmpdir(), 'shadowbind-bench-')), randomUUID()];
   const args = ['serve', '--port', '0', '--data', folder, '--log-level', 'warn'];
   const scratch = ON_SERVER
     ? await (await import('../scripts/scratch-database.js')).createScratchDatabase()
     : undefined;
   const env = {
+    ...settings,
     SHADOWBIND_ADMIN_TOKEN: adminToken,
     SHADOWBIND_SECRET_KEY: randomUUID(),
     SHADOWBIND_DATABASE: scratch?.connectionString,

@@ -6,29 +6,21 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiClient } from '../dist/protocol/api-client.js';
+import { report, until } from './figures.js';
 import { ON_SERVER, startShadowbind } from './subjects.js';
 
 const [STARTS, WAITING, IDLE_MS] = [20, ON_SERVER ? 1000 : 10_000, 20_000];
-const LIMIT_MS = 600_000;
 const WAIT_TASK = { name: 'wait', plugin: 'EVENT', config: { event: 'never' } };
 const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 
 async function withService(use) {
-  const service = await startShadowbind('http://127.0.0.1:9/unused');
+  const service = await startShadowbind();
   const api = new ApiClient(service.url, service.adminToken);
   try {
     return await use((method, path, body) => api.call(method, path, { body }), service);
   } finally {
     await service.stop();
   }
-}
-
-async function until(find, pauseMs = 200) {
-  for (const end = Date.now() + LIMIT_MS; Date.now() < end; await sleep(pauseMs)) {
-    const found = await find();
-    if (found) return found;
-  }
-  throw new Error('The benchmark waited too long.');
 }
 
 async function longestStartDelay(call) {
@@ -126,11 +118,6 @@ async function moveRows(count) {
   } finally {
     rmSync(folder, { recursive: true });
   }
-}
-
-function report(what, figure, isMet) {
-  console.log(`${what.padEnd(29)}${figure}${isMet ? '' : ', which misses its target'}`);
-  if (!isMet && !ON_SERVER) process.exitCode = 1;
 }
 
 const delay = await withService(longestStartDelay);

@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 const SUITES = [
   'access/*',
   'binds/*',
+  'email/*',
   'history/*',
   'http/*',
   'matching/*',
@@ -18,6 +19,7 @@ const SUITES = [
   'e2e/run',
   'e2e/wait',
   'e2e/administer',
+  'e2e/email',
 ];
 
 if (process.env.SHADOWBIND_TEST_DATABASE) {

@@ -1,9 +1,12 @@
+import { setMaxListeners } from 'node:events';
 import { Callers } from './access/callers.js';
 import type { Principal } from './access/principal.js';
 import { Vault } from './access/vault.js';
+import { NO_ALERTS, storeAlerts } from './alerts/raise-alert.js';
 import { Binds } from './binds/binds.js';
 import { notificationCourier } from './binds/notification-courier.js';
 import { saveAll } from './definitions/save-all.js';
+import { Email, type EmailPolicy } from './email/email.js';
 import { InvalidField } from './errors.js';
 import { purgeHistory } from './history/purge-history.js';
 import { OutboxDesk } from './outbox/outbox-desk.js';
@@ -41,6 +44,7 @@ export interface EngineParts {
   giveUpOldKey?: boolean;
   policy: PlanPolicy;
   work: WorkPolicy;
+  email: EmailPolicy;
   exchange: Exchange;
   clock: Clock;
   log: Log;
@@ -54,6 +58,7 @@ export class Engine {
   readonly shadows: Shadows;
   readonly tasks: TaskEngine;
   readonly schedules: Schedules;
+  readonly email: Email;
   readonly outboxDesk: OutboxDesk;
   readonly database: Database;
   readonly clock: Clock;
@@ -75,16 +80,20 @@ export class Engine {
     return engine;
   }
 
-  private constructor({ database, policy, work, exchange, clock, log }: EngineParts, vault: Vault) {
+  private constructor({ database, policy, work, email, exchange, clock, log }: EngineParts, vault: Vault) {
+    // Each batch under way listens.
+    setMaxListeners(0, this.stopping.signal);
     this.database = database;
     this.clock = clock;
     this.log = log;
     this.callers = new Callers(database, vault, clock);
-    this.outbox = new Outbox(database, clock, log);
+    const raiseAlert = email.alerts.to.length > 0 ? storeAlerts(clock) : NO_ALERTS;
+    const publicUrl = (): string => this.publicUrl;
+    this.outbox = new Outbox(database, raiseAlert, clock, log);
     this.outboxDesk = new OutboxDesk(this.outbox, database, clock);
     this.plans = new Plans(database, policy, clock, log);
-    this.binds = new Binds(database, this.outbox, clock, log);
-    // Filled below, because the SHADOW plugin needs the shadows, which need the runs.
+    this.binds = new Binds(database, this.outbox, raiseAlert, clock, log);
+    // Filled below, because the SHADOW and EMAIL plugins need features that need the runs.
     const plugins = new Map<string, Plugin>();
     this.tasks = new TaskEngine(database, vault, this.plans, this.outbox, work, plugins, clock, log);
     this.schedules = new Schedules(database, this.tasks.ledger, clock, log);
@@ -94,14 +103,17 @@ export class Engine {
       this.plans.statuses,
       this.tasks.ledger,
       this.outbox,
+      raiseAlert,
       exchange,
-      () => this.publicUrl,
+      publicUrl,
       clock,
       log,
     );
+    this.email = new Email(database, this.tasks, this.outbox, email, publicUrl, this.stopping.signal, clock, log);
     this.outbox.carry('engine', notificationCourier(database, vault, exchange, clock));
     this.outbox.carry('notice', noticeCourier(database, vault, exchange, clock));
-    for (const [name, plugin] of allPlugins(exchange, this.shadows, work.disabledPlugins)) plugins.set(name, plugin);
+    for (const [name, plugin] of allPlugins(exchange, this.shadows, this.email.plugin, work.disabledPlugins))
+      plugins.set(name, plugin);
     for (const { planListener } of [this.binds, this.shadows, this.schedules]) this.plans.events.listen(planListener);
 
     const every = (name: string, ms: number, pass: () => Promise<unknown>): Loop =>
@@ -113,6 +125,7 @@ export class Engine {
       this.shadows.reconciler,
       this.tasks.worker,
       this.schedules.loop,
+      ...this.email.loops,
       every('log purge', HOUR, () =>
         purgeLog(database, new Date((Math.floor(+clock.now() / DAY) - work.logDays) * DAY)),
       ),
@@ -141,6 +154,7 @@ export class Engine {
     this.binds.heldReads.waiters.close();
     this.plans.instanceWatchers.close();
     await Promise.all(this.background.map((part) => part.stop()));
+    await this.email.mailer.close();
   }
 
   async purge(before: Date): Promise<PurgeResult> {

@@ -54,6 +54,7 @@ CREATE TABLE dbo.Schedule (
   CalendarKeys nvarchar(max) NOT NULL,
   StartTime datetime2(3) NOT NULL,
   EndTime datetime2(3) NULL,
+  IsEnabled bit NOT NULL,
   SavedBy nvarchar(2000) NOT NULL,
   LockCount bigint NOT NULL,
   CONSTRAINT Schedule_pk PRIMARY KEY (Id)
@@ -69,6 +70,7 @@ CREATE TABLE dbo.ScheduleTask (
   Status nvarchar(20) NOT NULL,
   ExecuteCount int NOT NULL,
   NextDueTime datetime2(3) NULL,
+  LastKeepAliveTime datetime2(3) NULL,
   CONSTRAINT ScheduleTask_pk PRIMARY KEY (Id),
   CONSTRAINT ScheduleTask_schedule FOREIGN KEY (ScheduleId) REFERENCES dbo.Schedule (Id) ON DELETE CASCADE,
   CONSTRAINT ScheduleTask_tasks FOREIGN KEY (TaskId) REFERENCES dbo.tasks (id) ON DELETE CASCADE
@@ -76,6 +78,8 @@ CREATE TABLE dbo.ScheduleTask (
 CREATE UNIQUE INDEX IX_ScheduleTask_ScheduleId ON dbo.ScheduleTask (ScheduleId, TaskId);
 CREATE INDEX IX_ScheduleTask_TaskId ON dbo.ScheduleTask (TaskId);
 CREATE INDEX IX_ScheduleTask_NextDueTime ON dbo.ScheduleTask (NextDueTime);
+CREATE INDEX IX_ScheduleTask_Status ON dbo.ScheduleTask (Status);
+CREATE INDEX IX_ScheduleTask_LastKeepAliveTime ON dbo.ScheduleTask (LastKeepAliveTime);
 
 -- due_at is set while a server should look at the run, and lease while one is working on it.
 CREATE TABLE dbo.runs (
@@ -124,6 +128,7 @@ CREATE TABLE dbo.runs (
 CREATE INDEX runs_by_task ON dbo.runs (task_id, id);
 CREATE INDEX runs_active ON dbo.runs (task_id, started_at, id) INCLUDE (finished_at) WHERE finished_at IS NULL;
 CREATE INDEX runs_by_line ON dbo.runs (line, scheduled_at) INCLUDE (finished_at) WHERE finished_at IS NULL;
+CREATE INDEX runs_by_link ON dbo.runs (link_id) INCLUDE (finished_at) WHERE finished_at IS NULL;
 CREATE INDEX runs_by_request ON dbo.runs (request_key) WHERE request_key IS NOT NULL;
 CREATE INDEX runs_by_job ON dbo.runs (job_id) WHERE job_id IS NOT NULL;
 CREATE INDEX runs_by_due ON dbo.runs (due_at) WHERE due_at IS NOT NULL;

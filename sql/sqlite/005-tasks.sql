@@ -49,6 +49,7 @@ CREATE TABLE Schedule (
   CalendarKeys TEXT NOT NULL,
   StartTime INTEGER NOT NULL,
   EndTime INTEGER,
+  IsEnabled INTEGER NOT NULL,
   SavedBy TEXT NOT NULL,
   LockCount INTEGER NOT NULL
 ) STRICT;
@@ -62,11 +63,14 @@ CREATE TABLE ScheduleTask (
   Inputs TEXT NOT NULL,
   Status TEXT NOT NULL,
   ExecuteCount INTEGER NOT NULL,
-  NextDueTime INTEGER
+  NextDueTime INTEGER,
+  LastKeepAliveTime INTEGER
 ) STRICT;
 CREATE UNIQUE INDEX IX_ScheduleTask_ScheduleId ON ScheduleTask (ScheduleId, TaskId);
 CREATE INDEX IX_ScheduleTask_TaskId ON ScheduleTask (TaskId);
 CREATE INDEX IX_ScheduleTask_NextDueTime ON ScheduleTask (NextDueTime);
+CREATE INDEX IX_ScheduleTask_Status ON ScheduleTask (Status);
+CREATE INDEX IX_ScheduleTask_LastKeepAliveTime ON ScheduleTask (LastKeepAliveTime);
 
 -- due_at is set while a server should look at the run, and lease while one is working on it.
 CREATE TABLE runs (
@@ -113,6 +117,7 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_task ON runs (task_id, id);
 CREATE INDEX runs_active ON runs (task_id, started_at, id) WHERE finished_at IS NULL;
 CREATE INDEX runs_by_line ON runs (line, scheduled_at) WHERE finished_at IS NULL;
+CREATE INDEX runs_by_link ON runs (link_id) WHERE finished_at IS NULL;
 CREATE INDEX runs_by_request ON runs (request_key) WHERE request_key IS NOT NULL;
 CREATE INDEX runs_by_job ON runs (job_id) WHERE job_id IS NOT NULL;
 CREATE INDEX runs_by_due ON runs (due_at) WHERE due_at IS NOT NULL;

@@ -1,3 +1,4 @@
+import type { RaiseAlert } from '../alerts/raise-alert.js';
 import { destinationOf } from '../outbox/courier.js';
 import type { Outbox } from '../outbox/outbox.js';
 import type { Log } from '../runtime/log.js';
@@ -15,6 +16,7 @@ export class BindPublisher {
   constructor(
     private readonly outbox: Outbox,
     private readonly watchers: Waiters<string>,
+    private readonly raiseAlert: RaiseAlert,
     private readonly clock: Clock,
     private readonly log: Log,
   ) {}
@@ -59,7 +61,14 @@ export class BindPublisher {
       });
     }
     const { reason, detail } = data;
-    if (reason) tx.afterCommit(() => this.log.warn({ bindId: public_id, reason, detail }, 'bind failed'));
+    if (reason) {
+      await this.raiseAlert(
+        tx,
+        'bind',
+        `Bind ${public_id} to ${bind.workstation}/${bind.stream}/${bind.job}: ${detail}`,
+      );
+      tx.afterCommit(() => this.log.warn({ bindId: public_id, reason, detail }, 'bind failed'));
+    }
     tx.afterCommit(this.wakerOf(public_id));
     return data;
   }

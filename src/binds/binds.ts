@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Principal, isOperator } from '../access/principal.js';
 import { inScope } from '../access/scope.js';
+import type { RaiseAlert } from '../alerts/raise-alert.js';
 import { Refusal } from '../errors.js';
 import { textKey } from '../names.js';
 import type { Outbox } from '../outbox/outbox.js';
@@ -45,11 +46,12 @@ export class Binds {
   constructor(
     private readonly database: Database,
     outbox: Outbox,
+    raiseAlert: RaiseAlert,
     private readonly clock: Clock,
     log: Log,
   ) {
     this.heldReads = new HeldReads(database.db, clock);
-    this.publisher = new BindPublisher(outbox, this.heldReads.waiters, clock, log);
+    this.publisher = new BindPublisher(outbox, this.heldReads.waiters, raiseAlert, clock, log);
     this.deadlines = new Loop(
       'bind deadlines',
       () => expireWaits(database, this.publisher, clock.now()),

@@ -7,6 +7,6 @@ import { show } from './output.js';
 export function addDelete(parent: Command, kind: string, description: string, argument = 'name'): void {
   clientCommand(parent, `delete <${argument}>`, description).action(async (name: string, options: ClientOptions) => {
     await connect(options).call('DELETE', apiPath`/v1/${kind}s/${name}`);
-    show(options, { deleted: true }, () => `Deleted the ${kind} "${name}".`);
+    show(options, { deleted: true }, () => `Deleted the ${kind.replace('-', ' ')} "${name}".`);
   });
 }

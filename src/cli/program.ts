@@ -6,6 +6,7 @@ import { addApply } from './commands/apply.js';
 import { addBinds } from './commands/binds.js';
 import { addDb } from './commands/db.js';
 import { addDemo } from './commands/demo.js';
+import { addEmail } from './commands/email.js';
 import { addEngine } from './commands/engine.js';
 import { addExplain } from './commands/explain.js';
 import { addFlush } from './commands/flush.js';
@@ -13,6 +14,7 @@ import { addImport } from './commands/import.js';
 import { addInstances } from './commands/instances.js';
 import { addOutbox } from './commands/outbox.js';
 import { addPlan } from './commands/plan.js';
+import { addRecipients } from './commands/recipients.js';
 import { addRemote } from './commands/remote.js';
 import { addReport } from './commands/report.js';
 import { addRun } from './commands/run.js';
@@ -54,6 +56,7 @@ export async function runProgram(argv: string[]): Promise<number> {
     'Plans:': [addApply, addImport, addStreams, addInstances, addPlan],
     'Binds:': [addExplain, addBinds, addOutbox],
     'Tasks:': [addTask, addRuns, addSchedule, addEvent, addLog, addResources],
+    'E-mail:': [addEmail, addRecipients],
     'Access:': [addToken, addEngine, addRemote],
   };
   for (const [heading, commands] of Object.entries(groups)) {

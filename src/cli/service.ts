@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { renameSync, rmSync } from 'node:fs';
 import { type Callers, newToken } from '../access/callers.js';
+import type { EmailPolicy } from '../email/email.js';
 import { Engine, type WorkPolicy } from '../engine.js';
 import { Refusal, errorCode, messageOf } from '../errors.js';
 import { type Address, type Listening, listen } from '../http/listen.js';
@@ -17,6 +18,7 @@ export interface ServiceSettings extends Address {
   folder: DataFolder;
   policy: PlanPolicy;
   work: WorkPolicy;
+  email: EmailPolicy;
   connectionString?: string;
   adminToken?: string;
   secretKey?: string;
@@ -53,6 +55,7 @@ export async function startService(settings: ServiceSettings, log: Log): Promise
       giveUpOldKey: settings.newSecretKey,
       policy: settings.policy,
       work: settings.work,
+      email: settings.email,
       exchange: httpExchange,
       clock: systemClock,
       log,

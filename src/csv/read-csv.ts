@@ -23,6 +23,9 @@ export interface CsvOptions {
   encoding?: string;
 }
 
+/** The file is at fault, and the message says how. */
+export class CsvFault extends Error {}
+
 const DELIMITERS = [',', ';', '\t', '|'];
 const MAX_ROWS_ABOVE_HEADER = 20;
 const MAX_ROW_MIB = 1;
@@ -30,6 +33,12 @@ const MAX_ROW_MIB = 1;
 /** "Order No", "order_no" and "ORDERNO" are one header. */
 export function headerKey(header: string): string {
   return foldName(header).replace(/[\s_-]+/g, '');
+}
+
+/** Why a row's cells cannot be told apart by the header, if they cannot. */
+export function misfitOf(cells: string[], width: number): string | undefined {
+  const fits = cells.length >= width && cells.slice(width).every((cell) => cell.trim() === '');
+  return fits ? undefined : `It has ${cells.length} cells, but the header has ${width}.`;
 }
 
 /** Reads CSV as spreadsheets save it, a row at a time. Its errors name the file's line. */
@@ -53,9 +62,9 @@ export async function openCsv(path: string, { required, delimiter, encoding = 'u
   const [best] = found.sort((a, b) => b.score - a.score || b.cells.length - a.cells.length);
   if (!best || best.score < wanted.length) {
     if (failures.length > 0 && !best?.score) throw failures[0];
-    if (!best) throw new Error('The file is empty. It needs a header row.');
+    if (!best) throw new CsvFault('The file is empty. It needs a header row.');
     const missing = required.find((name) => !best.cells.map(headerKey).includes(headerKey(name)))!;
-    throw new Error(
+    throw new CsvFault(
       `The file has no column "${missing}" in its first rows.${didYouMean(nearest(missing, best.cells))}`,
     );
   }
@@ -106,7 +115,7 @@ async function* rowsOf(
     yield* take();
     if (failure) throw failure;
   } catch (error) {
-    throw new Error(inWords(error, line, encoding), { cause: error });
+    throw new CsvFault(inWords(error, line, encoding), { cause: error });
   }
 }
 

@@ -16,6 +16,7 @@ import { Metrics } from './metrics.js';
 import { sendError, sendProblem } from './problems.js';
 import { ROUTES } from './route-table.js';
 import { MIB, type Route } from './route.js';
+import { withUpload } from './upload.js';
 
 export function createApp(engine: Engine): Express {
   const metrics = new Metrics(engine);
@@ -59,16 +60,20 @@ function handlerFor(route: Route, engine: Engine, metrics: Metrics): RequestHand
       principal = await authorise(route, engine, request);
       if (route.body) await readBody(request, response);
       response.status(route.status ?? 200).set('cache-control', 'no-store');
-      const answer = await route.handle({
-        engine,
-        metrics,
-        principal: principal!,
-        ...readInput(route, request),
-        headers: request.headers,
-        gone: () => hangUpSignal(response),
-        setStatus: (status) => void response.status(status),
-        setHeader: (name, value) => void response.set(name, value),
-      });
+      const input = readInput(route, request);
+      const handle = async (upload: string): Promise<unknown> =>
+        await route.handle({
+          engine,
+          metrics,
+          principal: principal!,
+          ...input,
+          upload,
+          headers: request.headers,
+          gone: () => hangUpSignal(response),
+          setStatus: (status) => void response.status(status),
+          setHeader: (name, value) => void response.set(name, value),
+        });
+      const answer = await (route.uploadType ? withUpload(request, options.limit, handle) : handle(''));
       if (route.status === 204) response.end();
       else if (route.contentType)
         await pipeline(

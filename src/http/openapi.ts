@@ -33,6 +33,7 @@ function operation({
   query,
   body,
   isBodyOptional,
+  uploadType,
   answer,
   status = 200,
   contentType = 'application/json',
@@ -58,6 +59,7 @@ function operation({
       ...queryFields.map((name) => ({ name, in: 'query', schema: ref(query!, `/properties/${name}`) })),
     ],
     ...(body && { requestBody: { required: !isBodyOptional, content: { 'application/json': { schema: ref(body) } } } }),
+    ...(uploadType && { requestBody: { required: true, content: { [uploadType]: { schema: { type: 'string' } } } } }),
     responses: {
       [status]: {
         description: STATUS_CODES[status],

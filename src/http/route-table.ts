@@ -6,6 +6,7 @@ import { ANY_ROLE, type Route, route } from './route.js';
 import { accessRoutes } from './routes/access-routes.js';
 import { bindRoutes } from './routes/bind-routes.js';
 import { definitionRoutes } from './routes/definition-routes.js';
+import { emailRoutes } from './routes/email-routes.js';
 import { outboxRoutes } from './routes/outbox-routes.js';
 import { planRoutes } from './routes/plan-routes.js';
 import { remoteRoutes } from './routes/remote-routes.js';
@@ -63,6 +64,7 @@ export const ROUTES: readonly Route[] = [
   ...taskRoutes,
   ...runRoutes,
   ...scheduleRoutes,
+  ...emailRoutes,
   ...accessRoutes,
   ...outboxRoutes,
   ...serviceRoutes,

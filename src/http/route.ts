@@ -36,6 +36,8 @@ export interface Call<Params, Query, Body> {
   body: Body;
   /** The body of a signed route. */
   bytes: Buffer;
+  /** The file that holds the body of an upload, until the handler has ended. */
+  upload: string;
   headers: IncomingHttpHeaders;
   /** Aborts when the caller hangs up. */
   gone(this: void): AbortSignal;
@@ -59,6 +61,8 @@ export interface Route<
   unlimitedOnly?: boolean;
   query?: Query;
   body?: Body;
+  /** The body is a file of this type. */
+  uploadType?: string;
   /** No body counts as `{}`. */
   isBodyOptional?: boolean;
   maxBodyBytes?: number;

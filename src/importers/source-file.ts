@@ -18,17 +18,33 @@ const READ_FAULTS: Record<string, string> = {
 
 /** `-` is standard input. */
 export async function readSourceFile(path: string): Promise<SourceFile> {
-  const name = path === '-' ? 'stdin' : path;
+  const bytes = await readSourceBytes(path, MAX_MIB);
+  try {
+    return { name: nameOf(path), text: new TextDecoder('utf-8', { fatal: true }).decode(bytes) };
+  } catch (error) {
+    throw unreadable(path, error);
+  }
+}
+
+export async function readSourceBytes(path: string, maxMib: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {
     for await (const chunk of (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>) {
-      if ((size += chunk.length) > MAX_MIB * 1024 * 1024)
-        throw new Error(`This is larger than ${MAX_MIB} MiB. Split it.`);
+      if ((size += chunk.length) > maxMib * 1024 * 1024)
+        throw new Error(`This is larger than ${maxMib} MiB. Split it.`);
       chunks.push(chunk);
     }
-    return { name, text: new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)) };
+    return Buffer.concat(chunks);
   } catch (error) {
-    throw new Refusal('invalid', `${name}: ${READ_FAULTS[errorCode(error) ?? ''] ?? messageOf(error)}`);
+    throw unreadable(path, error);
   }
+}
+
+function nameOf(path: string): string {
+  return path === '-' ? 'stdin' : path;
+}
+
+function unreadable(path: string, error: unknown): Refusal {
+  return new Refusal('invalid', `${nameOf(path)}: ${READ_FAULTS[errorCode(error) ?? ''] ?? messageOf(error)}`);
 }

@@ -28,10 +28,20 @@ export interface Courier {
   giveUp?(message: OutboxMessage, error: string): Promise<void>;
 }
 
-export type CourierKind = 'engine' | 'remote' | 'notice';
+export type CourierKind = 'engine' | 'remote' | 'notice' | 'mail';
 
 export function destinationOf(kind: CourierKind, receiverId: number): string {
   return `${kind}:${receiverId}`;
+}
+
+export interface PlainMail {
+  subject: string;
+  text: string;
+}
+
+/** There is one mail server, so all e-mail shares a destination. */
+export function mailTo(address: string, mail: PlainMail): Pick<OutboxMessage, 'destination' | 'target' | 'body'> {
+  return { destination: destinationOf('mail', 0), target: address, body: JSON.stringify(mail) };
 }
 
 export function parseDestination(destination: string): { kind: CourierKind; receiverId: number } {

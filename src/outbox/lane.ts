@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
+import type { RaiseAlert } from '../alerts/raise-alert.js';
 import { messageOf } from '../errors.js';
 import type { Log } from '../runtime/log.js';
 import { Loop } from '../runtime/loop.js';
@@ -39,6 +40,7 @@ export class Lane {
     private readonly destination: string,
     private readonly courier: Courier,
     private readonly database: Database,
+    private readonly raiseAlert: RaiseAlert,
     private readonly clock: Clock,
     private readonly log: Log,
   ) {
@@ -81,15 +83,27 @@ export class Lane {
   private async recordFinished(): Promise<Error | undefined> {
     let failure: Error | undefined;
     const record = (attempt: Attempt): Promise<void> =>
-      this.database
-        .transaction(({ db }) => recordAttempt(db, attempt, this.clock.now()))
-        .catch((error: Error) => {
-          // Kept, so that a short outage of the database repeats no delivery.
-          if (this.clock.now() < attempt.message.due_at!) this.finished.push(attempt);
-          failure = error;
-        });
+      this.record(attempt).catch((error: Error) => {
+        // Kept, so that a short outage of the database repeats no delivery.
+        if (this.clock.now() < attempt.message.due_at!) this.finished.push(attempt);
+        failure = error;
+      });
     await Promise.all(this.finished.splice(0).map(record));
     return failure;
+  }
+
+  private async record(attempt: Attempt): Promise<void> {
+    const { message, outcome } = attempt;
+    const { kind, receiverId } = parseDestination(this.destination);
+    const name = isOutOfTime(attempt) ? await this.courier.nameOf(receiverId) : undefined;
+    await this.database.transaction(async (tx) => {
+      if (await recordAttempt(tx.db, attempt, this.clock.now()))
+        await this.raiseAlert(
+          tx,
+          'parked',
+          `Message ${message.id} to the ${kind} "${name ?? '(deleted)'}": ${outcome.error}`,
+        );
+    });
   }
 
   private async claimAndSend(count: number): Promise<number> {
@@ -124,7 +138,7 @@ export class Lane {
     const at = this.clock.now();
     const outcome = await send(message, this.stopping.signal).catch((error: unknown) => notSent(messageOf(error)));
     const attempt = { message, outcome, at };
-    this.unanswered = outcome.httpStatus === null ? this.unanswered + 1 : 0;
+    this.unanswered = outcome.result === 'failed' && outcome.httpStatus === null ? this.unanswered + 1 : 0;
     const facts = { messageId: message.id, destination: this.destination, error: outcome.error };
     if (isOutOfTime(attempt)) {
       this.log.error(facts, this.courier.giveUp ? 'message given up' : 'message parked');

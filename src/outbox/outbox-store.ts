@@ -142,6 +142,11 @@ export async function countFinished(db: Queries, before: Date): Promise<number> 
   ).count;
 }
 
+export async function hasUnfinished(db: Queries, queue: string): Promise<boolean> {
+  const query = db.selectFrom('outbox').select('id').where('queue', '=', queue).where('finished_at', 'is', null);
+  return (await query.limit(1).execute()).length > 0;
+}
+
 export function findMessage(db: Queries, id: number): Promise<OutboxMessage | undefined> {
   return db.selectFrom('outbox').selectAll().where('id', '=', id).executeTakeFirst();
 }

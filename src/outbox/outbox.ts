@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { RaiseAlert } from '../alerts/raise-alert.js';
 import type { Log } from '../runtime/log.js';
 import { Loop } from '../runtime/loop.js';
 import type { Database, Transaction } from '../storage/database.js';
@@ -40,6 +41,7 @@ export class Outbox {
 
   constructor(
     private readonly database: Database,
+    private readonly raiseAlert: RaiseAlert,
     private readonly clock: Clock,
     private readonly log: Log,
   ) {
@@ -88,7 +90,7 @@ export class Outbox {
     else
       this.lanes.set(
         destination,
-        new Lane(destination, this.courierFor(destination), this.database, this.clock, this.log),
+        new Lane(destination, this.courierFor(destination), this.database, this.raiseAlert, this.clock, this.log),
       );
   }
 

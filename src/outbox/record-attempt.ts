@@ -18,11 +18,12 @@ export function isOutOfTime({ message, outcome, at }: Attempt): boolean {
   return outcome.result === 'failed' && at >= message.expires_at;
 }
 
-export async function recordAttempt(db: Queries, attempt: Attempt, now: Date): Promise<void> {
+/** Returns whether this has parked the message. */
+export async function recordAttempt(db: Queries, attempt: Attempt, now: Date): Promise<boolean> {
   const { message, outcome, at } = attempt;
   const settlement = settlementOf(attempt, now);
   const [settled] = await store.settleClaimed(db, { id: message.id, claim: message.claim, ...settlement });
-  if (!settled) return;
+  if (!settled) return false;
   const number = settlement.attempts;
   await store.insertAttempt(db, {
     message_id: message.id,
@@ -33,6 +34,7 @@ export async function recordAttempt(db: Queries, attempt: Attempt, now: Date): P
   });
   if (number > KEPT_FIRST + KEPT_LAST) await store.deleteAttempt(db, message.id, number - KEPT_LAST);
   if (settlement.finished_at) await store.releaseFollower(db, { queue: message.queue, afterId: message.id, now });
+  return settlement.state === 'parked';
 }
 
 function settlementOf(attempt: Attempt, now: Date): store.Settlement {

@@ -13,7 +13,12 @@ import { scriptPlugin } from './script.js';
 import { shadowPlugin } from './shadow.js';
 import { sqlPlugin } from './sql.js';
 
-export function allPlugins(exchange: Exchange, shadows: Shadows, switchedOff: readonly PluginName[]): Plugins {
+export function allPlugins(
+  exchange: Exchange,
+  shadows: Shadows,
+  email: Plugin,
+  switchedOff: readonly PluginName[],
+): Plugins {
   const all: Record<PluginName, Plugin> = {
     SQL: sqlPlugin,
     SCRIPT: scriptPlugin,
@@ -25,6 +30,7 @@ export function allPlugins(exchange: Exchange, shadows: Shadows, switchedOff: re
     DATA_CHECK: dataCheckPlugin,
     IMPORT: importPlugin,
     EXPORT: exportPlugin,
+    EMAIL: email,
   };
   return new Map(Object.entries(all).filter(([name]) => !switchedOff.includes(name as PluginName)));
 }

@@ -1,6 +1,6 @@
 import type { DataCheckConfig, InputValue } from '../schema-types.js';
 import { type Plugin, StepFailure } from '../tasks/plugin.js';
-import { parametersFor, withConnection } from './connections/connection.js';
+import { parametersFor, withConnection } from '../connections/connection.js';
 
 export const dataCheckPlugin: Plugin<DataCheckConfig> = {
   run: (config, step) =>

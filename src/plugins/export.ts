@@ -2,7 +2,7 @@ import { open, rename, rm } from 'node:fs/promises';
 import { csvText } from '../csv/csv-text.js';
 import type { ExportConfig } from '../schema-types.js';
 import type { Plugin } from '../tasks/plugin.js';
-import { parametersFor, withConnection } from './connections/connection.js';
+import { parametersFor, withConnection } from '../connections/connection.js';
 
 export const exportPlugin: Plugin<ExportConfig> = {
   async run(config, step) {

@@ -3,7 +3,7 @@ import { type CsvRow, headerKey, openCsv } from '../csv/read-csv.js';
 import { InvalidField, messageOf } from '../errors.js';
 import type { ImportConfig, ImportTable } from '../schema-types.js';
 import { type Plugin, type StepContext, StepFailure } from '../tasks/plugin.js';
-import { type Connection, withConnection } from './connections/connection.js';
+import { type Connection, withConnection } from '../connections/connection.js';
 import { TableLoader, requiredHeaders } from './table-loader.js';
 
 const ROWS_A_BATCH = 1000;

@@ -2,7 +2,7 @@ import { InvalidField } from '../errors.js';
 import type { SqlConfig } from '../schema-types.js';
 import { type Plugin, StepFailure } from '../tasks/plugin.js';
 import { valuesOf } from './config-values.js';
-import { parametersFor, withConnection } from './connections/connection.js';
+import { parametersFor, withConnection } from '../connections/connection.js';
 
 export const sqlPlugin: Plugin<SqlConfig> = {
   check({ sql, procedure }) {

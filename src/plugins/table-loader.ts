@@ -1,9 +1,9 @@
 import { type CellStyle, readCell } from '../csv/cell-values.js';
-import { type CsvRow, headerKey } from '../csv/read-csv.js';
+import { type CsvRow, headerKey, misfitOf } from '../csv/read-csv.js';
 import { messageOf } from '../errors.js';
 import { didYouMean, foldName, nearest } from '../names.js';
 import type { ImportTable } from '../schema-types.js';
-import { type Connection, type TableColumn, type Upsert } from './connections/connection.js';
+import { type Connection, type TableColumn, type Upsert } from '../connections/connection.js';
 
 interface ReadRow {
   line: number;
@@ -99,9 +99,8 @@ export class TableLoader {
 
   private read({ line, cells }: CsvRow): ReadRow[] {
     const { columns, keyLength } = this.target;
-    if (cells.length < this.width || cells.slice(this.width).some((cell) => cell.trim() !== '')) {
-      return this.refuse(line, `It has ${cells.length} cells, but the header has ${this.width}.`);
-    }
+    const misfit = misfitOf(cells, this.width);
+    if (misfit) return this.refuse(line, misfit);
     const values = [];
     for (const [i, { name, kind }] of columns.entries()) {
       try {

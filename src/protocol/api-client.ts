@@ -14,6 +14,7 @@ export class ApiRefusal extends Error {
 export class ApiUnreachable extends Error {}
 
 export interface CallOptions {
+  /** Sent as JSON, unless it is a Buffer. */
   body?: unknown;
   query?: Record<string, string | number | boolean | undefined>;
   headers?: Record<string, string>;
@@ -46,7 +47,7 @@ export class ApiClient {
       method,
       url: url.href,
       headers: { ...options.headers, authorization: `Bearer ${this.token}` },
-      body: body === undefined ? undefined : Buffer.from(JSON.stringify(body)),
+      body: body === undefined || Buffer.isBuffer(body) ? body : Buffer.from(JSON.stringify(body)),
       deadlineMs,
       maxAnswerBytes: MAX_ANSWER_BYTES,
       signal,

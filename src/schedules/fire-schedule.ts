@@ -1,18 +1,22 @@
 import { type LogEntry, writeLog } from '../scheduler-log/log-entries.js';
 import type { InputValues } from '../schema-types.js';
 import type { Queries, Transaction } from '../storage/database.js';
+import { callProcedure } from '../storage/procedures.js';
 import { resolveInputs } from '../tasks/inputs.js';
+import { readLink, updateLink } from '../tasks/links.js';
 import type { RunLedger } from '../tasks/run-ledger.js';
 import { typeOf } from '../tasks/task-steps.js';
 import { type TaskVersion, lockTask, versionOf } from '../tasks/task-store.js';
 import { MINUTE, SECOND, later } from '../time/durations.js';
 import { showInstant } from '../time/instants.js';
 import type { DueTimes, Timed } from './due-times.js';
-import { type StoredSchedule, dueColumns, dueTimesOf, findLinks, lockSchedule, updateLink } from './schedule-store.js';
+import { type StoredSchedule, dueTimesOf, findLinks, lockSchedule } from './schedule-store.js';
 
 /** A time that is found later than this has been missed. */
 const ON_TIME_MS = MINUTE;
 const DEFAULT_CATCH_UP = 10;
+
+const HELD_BECAUSE = { tsStopped: 'its mailing is stopped', tsComplete: 'its mailing has finished' };
 
 /** Of the times from `from` to now, those that get a run. */
 export function timesToRun(
@@ -58,8 +62,9 @@ export async function fireSchedule(tx: Transaction, ledger: RunLedger, scheduleI
       await warn(
         `Times from ${showInstant(link.due_at!)} on were missed. The policy "${definition.missed ?? 'once'}" runs ${wanted.length} of them.`,
       );
-    const toRun = version.definition.enabled === false ? [] : wanted;
-    if (toRun.length < wanted.length) await warn('The task is due, but is not run because it is disabled.');
+    const reason = await whyNotRun(tx.db, link.id, version, now);
+    const toRun = reason ? [] : wanted;
+    if (toRun.length < wanted.length) await warn(`The task is due, but is not run because ${reason}.`);
 
     for (const time of toRun) {
       await ledger.create(
@@ -82,9 +87,20 @@ export async function fireSchedule(tx: Transaction, ledger: RunLedger, scheduleI
         },
       );
     }
-    await updateLink(tx.db, link.id, {
-      ...dueColumns(definition, times.from(later(now, 1), 1)[0]),
-      ExecuteCount: link.execute_count + toRun.length,
-    });
+    await updateLink(tx.db, link.id, { dueAt: times.from(later(now, 1), 1)[0] ?? null });
   }
+}
+
+async function whyNotRun(
+  db: Queries,
+  linkId: number,
+  { task, definition }: TaskVersion,
+  now: Date,
+): Promise<string | undefined> {
+  if (definition.enabled === false) return 'it is disabled';
+  if (typeOf(definition) !== 'EMAIL') return undefined;
+  await callProcedure(db, 'EmailCheckForAbandonedAndCompletedTasks', { TaskId: task.id, Now: now });
+  const link = await readLink(db, linkId);
+  if (!link?.NextDueTime) return 'no e-mail is sent after the end of a schedule';
+  return link.HeldAs ? HELD_BECAUSE[link.HeldAs] : undefined;
 }

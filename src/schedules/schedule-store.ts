@@ -68,6 +68,7 @@ export async function writeSchedule(
     CalendarKeys: [...new Set(calendarsOf(definition).map(nameKey))].join(),
     StartTime: start,
     EndTime: parseOptionalInstant(definition.end) ?? null,
+    IsEnabled: definition.enabled !== false,
     SavedBy: savedBy,
   };
   await (
@@ -107,27 +108,6 @@ export function findLinks(db: Queries, scheduleId: number): Promise<Link[]> {
     .where('ScheduleId', '=', scheduleId)
     .orderBy('TaskId')
     .execute();
-}
-
-export function dueColumns(
-  { enabled }: Timed,
-  next: Date | undefined,
-): Pick<Row<'ScheduleTask'>, 'Status' | 'NextDueTime'> {
-  return enabled === false
-    ? { Status: 'tsStopped', NextDueTime: null }
-    : { Status: next ? 'tsWaiting' : 'tsComplete', NextDueTime: next ?? null };
-}
-
-export async function insertLink(db: Queries, row: Omit<Row<'ScheduleTask'>, 'Id'>): Promise<void> {
-  await db.insertInto('ScheduleTask').values(row).execute();
-}
-
-export async function updateLink(
-  db: Queries,
-  id: number,
-  changes: Partial<Omit<Row<'ScheduleTask'>, 'Id'>>,
-): Promise<void> {
-  await db.updateTable('ScheduleTask').set(changes).where('Id', '=', id).execute();
 }
 
 export async function deleteLink(db: Queries, id: number): Promise<void> {

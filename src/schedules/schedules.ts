@@ -7,13 +7,15 @@ import { Loop } from '../runtime/loop.js';
 import type { InputValues, PageQuery, SaveResult, ScheduleDefinition, ScheduleView } from '../schema-types.js';
 import type { Database, Queries, Transaction } from '../storage/database.js';
 import { type Page, readPageById } from '../storage/pages.js';
+import { callProcedure } from '../storage/procedures.js';
+import { updateLink } from '../tasks/links.js';
 import type { RunLedger } from '../tasks/run-ledger.js';
-import { type TaskVersion, lockTaskNamed } from '../tasks/task-store.js';
+import { type TaskVersion, lockTask, lockTaskNamed } from '../tasks/task-store.js';
 import { requireRunnable } from '../tasks/tasks.js';
 import type { Clock } from '../time/clock.js';
 import { SECOND, later } from '../time/durations.js';
 import { earlierOf, isoOrNull, parseOptionalInstant, showInstant } from '../time/instants.js';
-import { type Timed, calendarsOf, checkSchedule } from './due-times.js';
+import { type DueTimes, type Timed, calendarsOf, checkSchedule } from './due-times.js';
 import { fireSchedule, logForLink } from './fire-schedule.js';
 import * as store from './schedule-store.js';
 
@@ -57,29 +59,22 @@ export class Schedules {
     const isRetimed = !isDeepStrictEqual(previous?.definition, definition);
     const schedule = await store.writeSchedule(db, previous?.id, { name, definition, start, savedBy });
 
-    let isRelinked = false;
-    for (const link of await store.findLinks(db, schedule.id)) {
-      const inputs = wanted.get(link.task_id)?.inputs;
-      if (inputs !== link.inputs)
-        await (inputs === undefined
-          ? store.deleteLink(db, link.id)
-          : store.updateLink(db, link.id, { Inputs: inputs }));
-      isRelinked ||= inputs !== link.inputs;
-      wanted.delete(link.task_id);
-    }
+    const links = new Map((await lockLinks(db, schedule.id)).map((link) => [link.task_id, link]));
+    const removed = [...links.values()].filter(({ task_id }) => !wanted.has(task_id));
+    const changed = [...wanted].filter(([taskId, { inputs }]) => links.get(taskId)?.inputs !== inputs);
+    for (const { id } of removed) await store.deleteLink(db, id);
     if (isRetimed) await this.retime(tx, schedule);
-    const due = store.dueColumns(definition, (await store.dueTimesOf(db, schedule)).from(later(now, 1), 1)[0]);
-    for (const [taskId, { inputs, version }] of wanted) {
-      await store.insertLink(db, { ScheduleId: schedule.id, TaskId: taskId, Inputs: inputs, ExecuteCount: 0, ...due });
-      if (due.NextDueTime)
-        await logForLink(db, now, schedule, version, {
-          text: `The task is next due at ${showInstant(due.NextDueTime)}.`,
-        });
+    const NextDueTime = nextDue(definition, await store.dueTimesOf(db, schedule), later(now, 1));
+    for (const [TaskId, { inputs, version }] of changed) {
+      const link = { TaskId, ScheduleId: schedule.id, Inputs: inputs, NextDueTime };
+      await updateLink(db, (await callProcedure(db, 'EmailScheduleTaskUpdate', link))[0]!.ScheduleTaskId);
+      if (NextDueTime && !links.has(TaskId))
+        await logForLink(db, now, schedule, version, { text: `The task is next due at ${showInstant(NextDueTime)}.` });
     }
     tx.afterCommit(() => this.loop.wake());
     return {
       name,
-      change: !previous ? 'created' : isRetimed || isRelinked || wanted.size > 0 ? 'changed' : 'unchanged',
+      change: !previous ? 'created' : isRetimed || removed.length + changed.length > 0 ? 'changed' : 'unchanged',
     };
   }
 
@@ -111,7 +106,11 @@ export class Schedules {
 
   /** Its runs that have been created go on. */
   delete(name: string): Promise<void> {
-    return this.database.transaction(async ({ db }) => store.deleteSchedule(db, (await requireSchedule(db, name)).id));
+    return this.database.transaction(async ({ db }) => {
+      const { id } = (await store.lockSchedule(db, { name })) ?? (await requireSchedule(db, name));
+      await lockLinks(db, id);
+      await store.deleteSchedule(db, id);
+    });
   }
 
   private async fireDue(): Promise<Date | undefined> {
@@ -128,13 +127,8 @@ export class Schedules {
   private async retime(tx: Transaction, schedule: store.StoredSchedule): Promise<void> {
     const times = await store.dueTimesOf(tx.db, schedule);
     const soon = later(this.clock.now(), 1);
-    for (const { id, due_at } of await store.findLinks(tx.db, schedule.id)) {
-      await store.updateLink(
-        tx.db,
-        id,
-        store.dueColumns(schedule.definition, times.from(earlierOf(due_at ?? soon, soon), 1)[0]),
-      );
-    }
+    for (const { id, due_at } of await lockLinks(tx.db, schedule.id))
+      await updateLink(tx.db, id, { dueAt: nextDue(schedule.definition, times, earlierOf(due_at ?? soon, soon)) });
     tx.afterCommit(() => this.loop.wake());
   }
 
@@ -171,6 +165,16 @@ export class Schedules {
       })),
     };
   }
+}
+
+function nextDue({ enabled }: Timed, times: DueTimes, from: Date): Date | null {
+  return enabled === false ? null : (times.from(from, 1)[0] ?? null);
+}
+
+/** A link is locked by its task. */
+async function lockLinks(db: Queries, scheduleId: number): Promise<store.Link[]> {
+  for (const { task_id } of await store.findLinks(db, scheduleId)) await lockTask(db, task_id);
+  return store.findLinks(db, scheduleId);
 }
 
 async function check(db: Queries, definition: Timed, start: Date): Promise<void> {

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { RaiseAlert } from '../alerts/raise-alert.js';
 import { destinationOf } from '../outbox/courier.js';
 import type { Outbox } from '../outbox/outbox.js';
 import { stateOf } from '../protocol/bind-states.js';
@@ -32,6 +33,7 @@ export class Attempts {
     private readonly owners: Owners,
     private readonly outbox: Outbox,
     private readonly remotes: Remotes,
+    private readonly raiseAlert: RaiseAlert,
     private readonly clock: Clock,
     private readonly log: Log,
   ) {}
@@ -118,7 +120,7 @@ export class Attempts {
       check_at: isDone ? null : later(this.clock.now(), CHECK_EVERY_MS),
     });
     if (isDone && isOpenAtRemote(bind)) await this.unbind(tx, open.attempt.remote_id!, bind.id);
-    if (isDone && status === 'failed') this.logFailure(tx, open, bind.reason, bind.detail);
+    if (isDone && status === 'failed') await this.reportFailure(tx, open, bind.reason, bind.detail);
     await open.owner.mirror(tx, status, returnCode);
   }
 
@@ -133,7 +135,7 @@ export class Attempts {
       trouble: null,
       check_at: null,
     });
-    this.logFailure(tx, open, ending, detail);
+    await this.reportFailure(tx, open, ending, detail);
     await open.owner.mirror(tx, 'failed', null);
   }
 
@@ -161,12 +163,13 @@ export class Attempts {
     });
   }
 
-  private logFailure(
+  private async reportFailure(
     tx: Transaction,
     { owner }: OpenAttempt,
     reason: string | null | undefined,
     detail: string | null | undefined,
-  ): void {
+  ): Promise<void> {
+    await this.raiseAlert(tx, 'shadow', `${owner.label}: ${foreignText(detail ?? reason ?? 'The bind failed.')}`);
     const facts = { ...owner.facts, reason, detail };
     tx.afterCommit(() => this.log.warn(facts, 'shadow job failed'));
   }

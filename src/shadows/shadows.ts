@@ -1,4 +1,5 @@
 import type { Vault } from '../access/vault.js';
+import type { RaiseAlert } from '../alerts/raise-alert.js';
 import { InvalidField, Refusal, messageOf } from '../errors.js';
 import type { Outbox } from '../outbox/outbox.js';
 import { shadowOf } from '../plans/job-rules.js';
@@ -38,6 +39,7 @@ export class Shadows {
     statuses: JobStatuses,
     ledger: RunLedger,
     outbox: Outbox,
+    raiseAlert: RaiseAlert,
     exchange: Exchange,
     publicUrl: () => string,
     private readonly clock: Clock,
@@ -46,7 +48,7 @@ export class Shadows {
     const link = new RemoteLink(vault, exchange);
     this.remotes = new Remotes(database, vault, link, publicUrl);
     this.owners = new Owners(statuses, ledger, clock);
-    this.attempts = new Attempts(this.owners, outbox, this.remotes, clock, log);
+    this.attempts = new Attempts(this.owners, outbox, this.remotes, raiseAlert, clock, log);
     this.reconciler = new Reconciler(database, link, this.attempts, clock, log);
     this.planListener = followPlan(this.attempts, this.owners);
     ledger.listeners.push({

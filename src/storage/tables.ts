@@ -1,5 +1,6 @@
 import type { Generated } from 'kysely';
 import type { BindReason, Caller, JobStatus, MessageState, ShadowState } from '../schema-types.js';
+import type { EmailTables } from './email-tables.js';
 import type { TaskTables } from './task-tables.js';
 
 /** Every table but the list of migrations, each after those that it refers to. */
@@ -30,10 +31,16 @@ export const DATA_TABLES = [
   'servers',
   'scheduler_log',
   'shadow_attempts',
+  'SendEmailTask',
+  'SendEmailHistory',
+  'recipient_lists',
+  'recipients',
+  'mailing_results',
+  'alerts',
 ] as const satisfies (keyof Tables)[];
 
 /** The tables of sql/, as every dialect's driver returns them: `*_at` is a Date and `is_*` a boolean. */
-export interface Tables extends TaskTables {
+export interface Tables extends TaskTables, EmailTables {
   schema_migrations: { version: number; name: string };
   settings: { name: string; value: string };
   callers: {

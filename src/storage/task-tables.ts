@@ -1,5 +1,5 @@
 import type { Generated } from 'kysely';
-import type { Resource, Run, RunStatus } from '../schema-types.js';
+import type { LinkStatus, Resource, Run, RunStatus } from '../schema-types.js';
 
 /** The tables of tasks, schedules and runs. */
 export interface TaskTables {
@@ -42,6 +42,7 @@ export interface TaskTables {
     CalendarKeys: string;
     StartTime: Date;
     EndTime: Date | null;
+    IsEnabled: boolean;
     SavedBy: string;
     LockCount: number;
   };
@@ -50,9 +51,10 @@ export interface TaskTables {
     ScheduleId: number;
     TaskId: number;
     Inputs: string;
-    Status: 'tsWaiting' | 'tsComplete' | 'tsStopped';
+    Status: LinkStatus;
     ExecuteCount: number;
     NextDueTime: Date | null;
+    LastKeepAliveTime: Date | null;
   };
   runs: {
     id: Generated<number>;

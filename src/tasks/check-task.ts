@@ -1,5 +1,6 @@
 import { type FieldPath, InvalidField, checkWithin } from '../errors.js';
 import { didYouMean, nearest } from '../names.js';
+import { requireMailbox } from '../protocol/addresses.js';
 import type { TaskDefinition } from '../schema-types.js';
 import { BUILT_IN_INPUTS, placeholdersIn, typed } from './inputs.js';
 import type { Plugins } from './plugin.js';
@@ -24,6 +25,7 @@ export function checkTask(definition: TaskDefinition, plugins: Plugins): void {
     serverMode,
     server,
     inputs = [],
+    notify,
   } = definition;
   if (components ? (config ?? plugin) !== undefined : config === undefined) {
     throw new InvalidField(
@@ -39,6 +41,9 @@ export function checkTask(definition: TaskDefinition, plugins: Plugins): void {
   }
   if ((serverMode === 'named') !== (server !== undefined))
     throw new InvalidField(['server'], 'Give a server if, and only if, serverMode is "named".');
+
+  if (notify && !notify.email && !notify.url) throw new InvalidField(['notify'], 'Give email, or url and secret.');
+  notify?.email?.forEach((text, i) => checkWithin(['notify', 'email', i], () => requireMailbox(text)));
 
   const names = [...BUILT_IN_INPUTS];
   inputs.forEach((input, i) => {
@@ -72,7 +77,7 @@ export function checkTask(definition: TaskDefinition, plugins: Plugins): void {
 
 /** Every plugin spells these the same way, so that none of them has to check its own. */
 export function referencesOf(definition: TaskDefinition): Reference[] {
-  const found: Reference[] = definition.notify
+  const found: Reference[] = definition.notify?.secret
     ? [{ kind: 'secret', name: definition.notify.secret, field: ['notify', 'secret'] }]
     : [];
   const addValue = (value: unknown, field: FieldPath): void => {
@@ -83,6 +88,8 @@ export function referencesOf(definition: TaskDefinition): Reference[] {
     for (const [key, value] of Object.entries(step.config) as [string, unknown][]) {
       const field = [...step.field, 'config', key];
       if (key === 'connection') found.push({ kind: 'connection', name: value as string, field });
+      const { connection } = (key === 'recipients' ? value : {}) as { connection?: string };
+      if (connection) found.push({ kind: 'connection', name: connection, field: [...field, 'connection'] });
       if (key === 'path' || key === 'directory')
         for (const name of checkWithin(field, () => placeholdersIn(value as string)))
           found.push({ kind: 'input', name, field });

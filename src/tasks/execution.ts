@@ -29,6 +29,7 @@ export class Execution {
   private readonly interruption = new AbortController();
   private readonly began: number;
   private interruptedAs: Ending | undefined;
+  private summary: string | undefined;
   private run: RunRow;
 
   constructor(
@@ -80,7 +81,7 @@ export class Execution {
   private async begin(tx: Transaction, locked: LockedRun): Promise<boolean | void> {
     const { run, task } = locked;
     const step = this.steps[run.step];
-    if (!step) return this.ledger.end(tx, locked, { status: 'succeeded', message: 'Succeeded.' });
+    if (!step) return this.ledger.end(tx, locked, { status: 'succeeded', message: this.withSummary('Succeeded.') });
     if (run.command === 'cancel' || this.interruptedAs)
       return this.ledger.end(tx, locked, run.command === 'cancel' ? CANCELLED : this.interruptedAs!);
     if (run.command === 'suspend')
@@ -120,7 +121,8 @@ export class Execution {
         lease: this.lease,
       });
       const outcome = await plugin.run(step.config as never, context);
-      if ('wait' in outcome) return await this.wait(outcome.wait, waited?.since ?? +this.clock.now());
+      if ('wait' in outcome)
+        return await this.wait(outcome.wait, waited && !outcome.wait.isNew ? waited.since : +this.clock.now());
       done = outcome;
     } catch (thrown) {
       this.lease.lost.throwIfAborted();
@@ -130,6 +132,7 @@ export class Execution {
       recorder.log({ ...logOf(step), level: 'Error', text: `The ${labelOf(step)} did not complete.` });
     }
     recorder.endOutput();
+    this.summary = done.summary ?? this.summary;
 
     return this.write(async (tx, locked) => {
       // A write whose commit went through unconfirmed is repeated, and must not count the next step as done too.
@@ -144,7 +147,7 @@ export class Execution {
         return this.ledger.end(tx, locked, {
           ...(this.interruptedAs ?? {
             status: 'failed',
-            message: `The ${labelOf(step)} failed.`,
+            message: this.withSummary(`The ${labelOf(step)} failed.`),
             isFinal: done.isFinal,
           }),
           error,
@@ -174,6 +177,10 @@ export class Execution {
         wait_key: signal ? nameKey(signal.key) : null,
       });
     });
+  }
+
+  private withSummary(message: string): string {
+    return this.summary === undefined ? message : `${message} ${this.summary}`;
   }
 
   private get spentMs(): number {

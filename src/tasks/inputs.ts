@@ -1,7 +1,10 @@
 import { isAbsolute } from 'node:path';
 import { InvalidField, checkWithin } from '../errors.js';
 import { didYouMean, nearest } from '../names.js';
-import type { InputDefinition, InputValue, InputValues } from '../schema-types.js';
+import type { InputDefinition, InputValue, InputValues, TaskDefinition } from '../schema-types.js';
+import { formatDay } from '../time/days.js';
+import { dateAt } from '../time/wall-time.js';
+import type { RunRow } from './run-store.js';
 
 /** Every run has these besides its own. */
 export const BUILT_IN_INPUTS = ['runId', 'scheduledAt', 'date'];
@@ -20,6 +23,21 @@ export function resolveInputs(declared: InputDefinition[] = [], given: InputValu
       return value === undefined ? [] : [[input.name, checkWithin(['inputs', input.name], () => typed(value, input))]];
     }),
   );
+}
+
+/** With the built-in ones, and null for those that have no value. */
+export function inputsOfRun(
+  { inputs = [] }: TaskDefinition,
+  values: InputValues,
+  { id, scheduled_at, time_zone }: Pick<RunRow, 'id' | 'scheduled_at' | 'time_zone'>,
+): Record<string, InputValue | null> {
+  return {
+    ...Object.fromEntries(inputs.map(({ name }) => [name, null])),
+    ...values,
+    runId: id,
+    scheduledAt: scheduled_at.toISOString(),
+    date: formatDay(dateAt(time_zone, +scheduled_at)),
+  };
 }
 
 export function typed(value: InputValue, { type = 'string' }: InputDefinition): InputValue {

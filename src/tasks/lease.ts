@@ -14,6 +14,13 @@ export class LeaseLost extends Error {
   }
 }
 
+/** Repeats a write while the database is away, for as long as the lease lasts. */
+export function outlastOutage<T>(write: () => Promise<T>, lost: AbortSignal): Promise<T> {
+  const shouldRetry = ({ error }: { error: Error }): boolean =>
+    error instanceof Refusal && error.kind === 'unavailable';
+  return pRetry(write, { retries: Infinity, minTimeout: 100, maxTimeout: SECOND, shouldRetry, signal: lost });
+}
+
 /** One server's hold on one run. Every write goes through it, shows its token and renews it. */
 export class Lease {
   readonly recorder = new RunRecorder();
@@ -44,18 +51,9 @@ export class Lease {
     return run?.lease === this.claimed.lease;
   }
 
-  /** Writes take turns, so that no output is written twice. They outlast a short outage of the database. */
+  /** Writes take turns, so that no output is written twice. */
   write<T>(work: (tx: Transaction, locked: LockedRun) => Promise<T>): Promise<T> {
-    const isOutage = ({ error }: { error: Error }): boolean => error instanceof Refusal && error.kind === 'unavailable';
-    const result = this.writes.then(() =>
-      pRetry(() => this.writeOnce(work), {
-        retries: Infinity,
-        minTimeout: 100,
-        maxTimeout: SECOND,
-        shouldRetry: isOutage,
-        signal: this.lost,
-      }),
-    );
+    const result = this.writes.then(() => outlastOutage(() => this.writeOnce(work), this.lost));
     this.writes = result.catch(() => {});
     return result;
   }

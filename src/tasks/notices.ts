@@ -1,9 +1,12 @@
 import type { Vault } from '../access/vault.js';
-import { type Courier, destinationOf, notSent, postSigned } from '../outbox/courier.js';
+import { type Courier, type PlainMail, destinationOf, mailTo, notSent, postSigned } from '../outbox/courier.js';
 import type { Outbox } from '../outbox/outbox.js';
+import { requireMailbox } from '../protocol/addresses.js';
 import type { Exchange } from '../protocol/exchange.js';
+import type { Run } from '../schema-types.js';
 import type { Database } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
+import { showInstant } from '../time/instants.js';
 import { findResource, findResourceById } from './resources.js';
 import type { RunLedger, RunListener } from './run-ledger.js';
 import { runSummary } from './run-view.js';
@@ -14,13 +17,18 @@ export function writeNotices(outbox: Outbox, ledger: RunLedger): RunListener {
     async runEnded(tx, locked) {
       const { notify } = locked.definition;
       if (!notify || (notify.on === 'failure' && locked.run.status === 'succeeded')) return;
+      const data = runSummary(locked);
+      for (const [i, mailbox] of (notify.email ?? []).entries()) {
+        const mail = mailTo(requireMailbox(mailbox).address, noticeInWords(data));
+        await outbox.add(tx, { ...mail, queue: `run:${data.id}:${i}`, isFirst: true });
+      }
+      if (notify.url === undefined || notify.secret === undefined) return;
       const secret = await findResource(tx.db, 'secret', notify.secret);
       if (!secret)
         return ledger.log(tx, locked, {
           type: 'Error',
           text: `No notice was sent, because the secret "${notify.secret}" has been deleted.`,
         });
-      const data = runSummary(locked);
       const body = JSON.stringify({ type: 'run.ended', timestamp: data.finishedAt, data });
       await outbox.add(tx, {
         destination: destinationOf('notice', secret.id),
@@ -30,6 +38,21 @@ export function writeNotices(outbox: Outbox, ledger: RunLedger): RunListener {
         body,
       });
     },
+  };
+}
+
+function noticeInWords({ id, task, version, status, message, trigger, scheduledAt, finishedAt }: Run): PlainMail {
+  return {
+    subject: `shadowbind: "${task}" ${status === 'cancelled' ? 'was ' : ''}${status}`,
+    text: [
+      message,
+      '',
+      `Run ${id} of "${task}", version ${version}`,
+      `Trigger: ${trigger.type} ${trigger.name}, for ${showInstant(scheduledAt)}`,
+      `Ended: ${showInstant(finishedAt!)}`,
+      '',
+      `\`shadowbind runs show ${id}\` has the details.\n`,
+    ].join('\n'),
   };
 }
 

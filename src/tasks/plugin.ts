@@ -1,6 +1,7 @@
 import type { LogEntry } from '../scheduler-log/log-entries.js';
 import type { ConfigValue, InputValue, Resource } from '../schema-types.js';
 import type { Transaction } from '../storage/database.js';
+import type { LockedRun } from './run-ledger.js';
 
 export interface Signal {
   /** Grows with each one under its key; 0 if there has been none. */
@@ -12,6 +13,7 @@ export interface Signal {
 /** What a plugin has while it runs one step. */
 export interface StepContext {
   runId: number;
+  taskId: number;
   /** Unique to this step of this attempt. */
   stepKey: string;
   createdAt: Date;
@@ -23,6 +25,8 @@ export interface StepContext {
   state: unknown;
   /** Aborts on a timeout, a cancel or the loss of the lease. The plugin must then stop its work. */
   signal: AbortSignal;
+  /** Aborts only on the loss of the lease, after which nothing more can be recorded. */
+  lost: AbortSignal;
   now(): Date;
   value(value: ConfigValue): Promise<InputValue>;
   path(template: string): string;
@@ -32,8 +36,10 @@ export interface StepContext {
   progress(fraction: number): void;
   output(text: string): void;
   log(entry: Omit<LogEntry, 'connection' | 'module'>): void;
-  /** Runs only while this server holds the lease. */
-  transaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T>;
+  /** Hides the secrets that the step has used. Output, the log and results get this by themselves. */
+  mask(text: string): string;
+  /** Runs only while this server holds the lease, with the task locked. */
+  transaction<T>(work: (tx: Transaction, locked: LockedRun) => Promise<T>): Promise<T>;
 }
 
 /** The step is run again, perhaps on another server, at `recheckAt` or when the signal passes `seen`. */
@@ -44,15 +50,24 @@ export interface Wait {
   recheckAt?: Date;
   signal?: { key: string; seen: number };
   state?: unknown;
+  /** The step has done work since it last waited, so the limit counts from now. */
+  isNew?: boolean;
 }
 
-export type StepOutcome = { result: unknown; returnCode?: number } | { wait: Wait };
+export interface StepResult {
+  result: unknown;
+  returnCode?: number;
+  /** For the run's message, which every role sees. */
+  summary?: string;
+}
+
+export type StepOutcome = StepResult | { wait: Wait };
 
 /** A step fails by throwing. This one has more to keep than its message. */
 export class StepFailure extends Error {
   constructor(
     message: string,
-    readonly outcome: { result?: unknown; returnCode?: number; isFinal?: boolean },
+    readonly outcome: Partial<StepResult> & { isFinal?: boolean },
   ) {
     super(message);
   }

@@ -6,10 +6,11 @@ import type { Queries, Transaction } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
 import { SECOND, later } from '../time/durations.js';
 import { showInstant } from '../time/instants.js';
+import { freeLink, keepLinkAlive } from './links.js';
 import { type RunRow, findRun, insertRun, offerPermit, updateRun, wakeHeadOfLine } from './run-store.js';
 import { type Servers, isInGroups } from './servers.js';
 import { typeOf } from './task-steps.js';
-import { type TaskVersion, findNextDue, lockTask, versionOf } from './task-store.js';
+import { type TaskVersion, lockTask, versionOf } from './task-store.js';
 
 /*
  *            ┌── a retry, or a takeover ──┐
@@ -28,7 +29,7 @@ export interface LockedRun extends TaskVersion {
 
 export interface RunListener {
   runStarted?(tx: Transaction, locked: LockedRun): Promise<void>;
-  /** Whatever the attempt was waiting for no longer matters. */
+  /** Its lease is gone, and whatever the attempt was waiting for no longer matters. */
   attemptEnded?(tx: Transaction, locked: LockedRun): Promise<void>;
   runEnded?(tx: Transaction, locked: LockedRun): Promise<void>;
 }
@@ -103,9 +104,10 @@ export class RunLedger {
     return run && { ...(await versionOf(db, task, run.version)), run };
   }
 
-  update(tx: Transaction, { run }: LockedRun, changes: Partial<RunRow>): Promise<void> {
+  async update(tx: Transaction, { run }: LockedRun, changes: Partial<RunRow>): Promise<void> {
     if (changes.due_at) this.wake(tx);
-    return updateRun(tx.db, run, { ...changes, updated_at: this.clock.now() });
+    await updateRun(tx.db, run, { ...changes, updated_at: this.clock.now() });
+    if (changes.kept_alive_at && run.link_id !== null) await keepLinkAlive(tx.db, run.link_id, changes.kept_alive_at);
   }
 
   log(tx: Transaction, { task, definition, run }: LockedRun, entry: LogEntry): Promise<void> {
@@ -144,14 +146,13 @@ export class RunLedger {
       text: outcome,
       level: ({ succeeded: 'Info', failed: 'Error', cancelled: 'Warn' } as const)[status],
     });
-    await this.emit('attemptEnded', tx, locked);
     const ended = { ...RELEASED, message: outcome, error: error ?? null, wait_state: null, start_by_at: null };
     if (isRetried) {
       const next =
         run.command === 'suspend'
           ? ({ status: 'suspended' } as const)
           : ({ status: 'queued', due_at: retryAt } as const);
-      return this.update(tx, locked, {
+      await this.update(tx, locked, {
         ...ended,
         ...next,
         attempt: run.attempt + 1,
@@ -161,6 +162,7 @@ export class RunLedger {
         context: '[]',
         return_code: null,
       });
+      return this.emit('attemptEnded', tx, locked);
     }
 
     await this.update(tx, locked, {
@@ -169,7 +171,8 @@ export class RunLedger {
       finished_at: now,
       ...(status === 'succeeded' && { progress: 10_000 }),
     });
-    const nextDue = run.link_id === null ? undefined : await findNextDue(tx.db, run.link_id);
+    await this.emit('attemptEnded', tx, locked);
+    const nextDue = await freeLink(tx.db, run);
     if (nextDue)
       await this.log(tx, locked, { type: 'Schedule', text: `The task is next due at ${showInstant(nextDue)}.` });
     await this.emit('runEnded', tx, locked);

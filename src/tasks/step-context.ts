@@ -1,9 +1,7 @@
 import type { InputValues, TaskDefinition } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
-import { formatDay } from '../time/days.js';
-import { dateAt } from '../time/wall-time.js';
-import { fillPath } from './inputs.js';
+import { fillPath, inputsOfRun } from './inputs.js';
 import type { Lease } from './lease.js';
 import type { StepContext } from './plugin.js';
 import type { Resources } from './resources.js';
@@ -34,16 +32,11 @@ export function stepContext(
   clock: Clock,
 ): StepContext {
   const { recorder } = lease;
-  const builtIn = {
-    runId: run.id,
-    scheduledAt: run.scheduled_at.toISOString(),
-    date: formatDay(dateAt(run.time_zone, +run.scheduled_at)),
-  };
   const steps = stepsOf(definition);
-  const unset = Object.fromEntries((definition.inputs ?? []).map(({ name }) => [name, null]));
-  const inputs: StepContext['inputs'] = { ...unset, ...(JSON.parse(run.inputs) as InputValues), ...builtIn };
+  const inputs = inputsOfRun(definition, JSON.parse(run.inputs) as InputValues, run);
   return {
     runId: run.id,
+    taskId: run.task_id,
     stepKey: stepKeyOf(run),
     createdAt: run.created_at,
     scheduledAt: run.scheduled_at,
@@ -51,6 +44,7 @@ export function stepContext(
     inputs,
     state,
     signal,
+    lost: lease.lost,
     now: () => clock.now(),
     async value(value) {
       if (typeof value === 'string') return value;
@@ -70,6 +64,7 @@ export function stepContext(
       void (recorder.progress = Math.floor(((run.step + Math.min(1, fraction)) / steps.length) * 10_000)),
     output: (text) => recorder.output(text),
     log: (entry) => recorder.log({ ...entry, ...logOriginOf(steps[run.step]!) }),
+    mask: (text) => recorder.mask(text),
     transaction: (work) => lease.write(work),
   };
 }

@@ -162,9 +162,3 @@ export function findScheduledInputs(db: Queries, taskId: number): Promise<{ sche
     .where('TaskId', '=', taskId)
     .execute();
 }
-
-export async function findNextDue(db: Queries, linkId: number): Promise<Date | null | undefined> {
-  return (
-    await db.selectFrom('ScheduleTask').select('NextDueTime as due_at').where('Id', '=', linkId).executeTakeFirst()
-  )?.due_at;
-}

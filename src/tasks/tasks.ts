@@ -25,8 +25,17 @@ import * as store from './task-store.js';
 
 type VersionView = Schemas['task-version'];
 
+export interface TaskListener {
+  /** It may still refuse the version. */
+  published(tx: Transaction, task: store.TaskRow, definition: TaskDefinition): Promise<void>;
+  /** Deletes up to `DELETE_BATCH_SIZE` rows that refer to the task, and returns how many. */
+  deleting(tx: Transaction, task: store.TaskRow): Promise<number>;
+}
+
 /** Task definitions and their versions. Nothing here runs anything. */
 export class Tasks {
+  readonly listeners: TaskListener[] = [];
+
   constructor(
     private readonly database: Database,
     private readonly resources: Resources,
@@ -42,12 +51,13 @@ export class Tasks {
   }
 
   async write(
-    { db }: Transaction,
+    tx: Transaction,
     name: string,
     given: TaskDefinition,
     by: string,
     expectedVersion?: number,
   ): Promise<SaveResult['tasks'][number]> {
+    const { db } = tx;
     const definition = withDefaults(given);
     checkTask(definition, this.plugins);
     for (const reference of referencesOf(definition)) await this.resources.check(db, reference);
@@ -57,8 +67,9 @@ export class Tasks {
       return { name: existing.name, change: 'unchanged', version: existing.version };
     checkVersion('The task', existing?.version ?? 0, expectedVersion);
     if (existing) await checkSchedules(db, existing, definition);
-    const { version } = await store.publishVersion(db, existing, name, definition, by, this.clock.now());
-    return { name, change: existing ? 'changed' : 'created', version };
+    const task = await store.publishVersion(db, existing, name, definition, by, this.clock.now());
+    for (const listener of this.listeners) await listener.published(tx, task, definition);
+    return { name, change: existing ? 'changed' : 'created', version: task.version };
   }
 
   async read(name: string): Promise<Task> {
@@ -111,7 +122,8 @@ export class Tasks {
   /** With its versions, its runs and its links to schedules. The scheduler log stays. */
   async delete(name: string): Promise<void> {
     await drain(() =>
-      this.database.transaction(async ({ db }) => {
+      this.database.transaction(async (tx) => {
+        const { db } = tx;
         const task = await lockExisting(db, name);
         await requireIdle(db, task);
         const stream = await store.findStreamUsing(db, task.id);
@@ -120,7 +132,8 @@ export class Tasks {
             'conflict',
             `A job of ${streamLabel(stream)} runs this task. Save that stream without it first.`,
           );
-        const count = await deleteFinishedRuns(db, { taskId: task.id });
+        let count = await deleteFinishedRuns(db, { taskId: task.id });
+        for (const listener of this.listeners) count = Math.max(count, await listener.deleting(tx, task));
         if (count < DELETE_BATCH_SIZE) await store.deleteTask(db, task.id);
         return count;
       }),

@@ -4,7 +4,7 @@ import { migrationsOf } from '../../src/storage/migrations.ts';
 import { DATA_TABLES } from '../../src/storage/tables.ts';
 
 const kindOf = (column, type) =>
-  /(_at|Time)$/.test(column) ? 'time' : /^is_/.test(column) ? 'flag' : type === 'TEXT' ? 'text' : 'integer';
+  /(_at|Time)$/.test(column) ? 'time' : /^(is_|Is[A-Z])/.test(column) ? 'flag' : type === 'TEXT' ? 'text' : 'integer';
 const MSSQL_KINDS = { datetime2: 'time', bit: 'flag', nvarchar: 'text', int: 'integer', bigint: 'integer' };
 
 /** The schema as a list of facts, from SQLite itself. */
@@ -31,7 +31,7 @@ function sqliteFacts() {
         .pragma(`foreign_key_list(${name})`)
         .map(
           (key) =>
-            `${name} FOREIGN KEY (${key.from}) REFERENCES ${key.table} (${key.to})${key.on_delete === 'CASCADE' ? ' ON DELETE CASCADE' : ''}`,
+            `${name} FOREIGN KEY (${key.from}) REFERENCES ${key.table} (${key.to})${key.on_delete === 'NO ACTION' ? '' : ` ON DELETE ${key.on_delete}`}`,
         ),
     ];
   });

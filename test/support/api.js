@@ -38,7 +38,7 @@ export class Api {
     const response = await fetch(this.url + path, {
       method,
       headers: { ...(this.token && { authorization: `Bearer ${this.token}` }), ...headers },
-      body: typeof body === 'string' ? body : JSON.stringify(body),
+      body: typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body),
     });
     const text = await response.text();
     const answer = {

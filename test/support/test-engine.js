@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import { pino } from 'pino';
 import { DEFAULT_POLICY, DEFAULT_WORK } from '../../src/cli/commands/serve.ts';
+import { DEFAULT_EMAIL } from '../../src/cli/mail-settings.ts';
 import { Engine } from '../../src/engine.ts';
 import { listen } from '../../src/http/listen.ts';
 import { httpExchange } from '../../src/protocol/exchange.ts';
@@ -32,6 +33,7 @@ class TestEngine extends Api {
         secretKey,
         policy,
         work: this.work,
+        email: this.email,
         exchange,
         clock,
         log,
@@ -71,6 +73,7 @@ export async function startEngine({
   exchange = httpExchange,
   openDatabase,
   work,
+  email,
 } = {}) {
   const engine = new TestEngine(undefined, ADMIN_TOKEN);
   Object.assign(engine, {
@@ -78,6 +81,7 @@ export async function startEngine({
     exchange,
     policy: { ...DEFAULT_POLICY, mode },
     work: { ...DEFAULT_WORK, name: 'node-1', ...work },
+    email: { ...DEFAULT_EMAIL, ...email },
     openDatabase: openDatabase ?? (await newDatabase()),
   });
   afterTest(async () => {

@@ -6,7 +6,7 @@ import { DAY, SECOND, later } from '../../time/durations.js';
 import { durationArgument } from '../arguments.js';
 import { DataFolder, dataOption } from '../data-folder.js';
 import { Exit, ExitError } from '../exit.js';
-import { columns, show, warn } from '../output.js';
+import { columns, plural, show, warn } from '../output.js';
 import { purgeInWords } from './plan.js';
 import { DEFAULT_POLICY } from './serve.js';
 
@@ -48,6 +48,11 @@ export function addDb(program: Command): void {
         .env('SHADOWBIND_HISTORY')
         .argParser(durationArgument)
         .default(DEFAULT_POLICY.historyMs, `${DEFAULT_POLICY.historyMs / DAY}d`),
+    )
+    .addOption(
+      new Option('--keep-email <duration>', 'how long to keep e-mail batches, and schedules that have ended')
+        .argParser(durationArgument)
+        .default(365 * DAY, '365d'),
     )
     .option('--dry-run', 'only count')
     .action(purge);
@@ -102,17 +107,22 @@ function statusInWords({
   ]);
 }
 
-async function purge(options: DbOptions & { keep: number; dryRun?: boolean }): Promise<void> {
-  const [{ withDatabase }, { purgeHistory }] = await Promise.all([
+async function purge(options: DbOptions & { keep: number; keepEmail: number; dryRun?: boolean }): Promise<void> {
+  const [{ withDatabase }, { purgeHistory }, { purgeEmailHistory }] = await Promise.all([
     import('../../storage/open-database.js'),
     import('../../history/purge-history.js'),
+    import('../../history/purge-email-history.js'),
   ]);
   const before = later(new Date(), -options.keep);
   const source = await sourceOf(options);
   if ((await source.status()).schemaVersion < migrationsOf(source.dialect).length)
     throw new ExitError(Exit.failed, 'The schema is not up to date. See `shadowbind db status`.');
-  const result = await withDatabase(source, (database) => purgeHistory(database, { before, dryRun: options.dryRun }));
-  show(options, result, () => `${options.dryRun ? 'Would remove' : 'Removed'} ${purgeInWords(result)}.`);
+  const result = await withDatabase(source, async (database) => ({
+    ...(await purgeHistory(database, { before, dryRun: options.dryRun })),
+    ...(await purgeEmailHistory(database, later(new Date(), -options.keepEmail), options.dryRun)),
+  }));
+  const email = `${result.batches} e-mail batch${result.batches === 1 ? '' : 'es'} and ${plural(result.schedules, 'ended schedule')}`;
+  show(options, result, () => `${options.dryRun ? 'Would remove' : 'Removed'} ${purgeInWords(result)}; ${email}.`);
 }
 
 async function copy(options: DbOptions): Promise<void> {

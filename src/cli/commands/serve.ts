@@ -7,14 +7,15 @@ import type { PlanPolicy } from '../../plans/horizon.js';
 import { SCHEMAS } from '../../protocol/schemas.js';
 import type { LogLevel } from '../../runtime/log.js';
 import type { PluginName } from '../../schema-types.js';
-import { DAY, HOUR, SECOND } from '../../time/durations.js';
+import { DAY, HOUR, SECOND, formatDuration } from '../../time/durations.js';
 import { choiceArgument, durationArgument, urlArgument } from '../arguments.js';
 import { DEFAULT_PORT } from '../connection.js';
 import { DataFolder, dataOption } from '../data-folder.js';
 import { Exit, ExitError, onSignals } from '../exit.js';
+import { DEFAULT_EMAIL, type MailOptions, emailPolicyOf } from '../mail-settings.js';
 import { print } from '../output.js';
 
-interface ServeOptions {
+interface ServeOptions extends MailOptions {
   host: string;
   port: number;
   data?: string;
@@ -128,6 +129,26 @@ export function addServe(program: Command): void {
         .default(DEFAULT_WORK.logDays),
     )
     .addOption(
+      setting('--smtp-connections <number>', 'how many connections it opens to the mail server')
+        .argParser(countArgument(1, 100))
+        .default(DEFAULT_EMAIL.connections),
+    )
+    .addOption(
+      setting(
+        '--smtp-per-minute <number>',
+        'how many messages of mailings it sends a minute (default: no limit)',
+      ).argParser(countArgument(1, 1_000_000)),
+    )
+    .addOption(setting('--mail-from <address>', 'the sender of alerts and notices (default: shadowbind@HOST)'))
+    .addOption(
+      setting('--alert-to <addresses>', 'who is told of failed binds and parked notifications, with commas between'),
+    )
+    .addOption(
+      setting('--alert-every <duration>', 'the least time between two alert e-mails')
+        .argParser(durationArgument)
+        .default(DEFAULT_EMAIL.alerts.everyMs, formatDuration(DEFAULT_EMAIL.alerts.everyMs)),
+    )
+    .addOption(
       setting('--log-level <level>', 'debug, info, warn, error or silent')
         .argParser(choiceArgument(['debug', 'info', 'warn', 'error', 'silent']))
         .default('info'),
@@ -174,6 +195,7 @@ async function serve(options: ServeOptions): Promise<void> {
       folder: new DataFolder(options.data),
       policy,
       work,
+      email: await emailPolicyOf(options, process.env.SHADOWBIND_SMTP_URL),
       connectionString: process.env.SHADOWBIND_DATABASE,
       adminToken,
       secretKey,

@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { type Migration, migrationsOf } from '../migrations.js';
+import { PROCEDURE_NAMES } from '../procedures.js';
 
 /**
  * One T-SQL batch that brings a database of any earlier version up to date, in one transaction and under a lock. The
@@ -28,17 +30,33 @@ IF OBJECT_ID('dbo.schema_migrations') IS NULL
   );
 
 ${migrations.map(guarded).join('\n')}
+-- The procedures are replaced whole, but not those of a newer schema.
+IF NOT EXISTS (SELECT 1 FROM dbo.schema_migrations WHERE version > ${migrations.length})
+BEGIN
+${PROCEDURE_NAMES.map(replaced).join('\n')}
+END;
+
 COMMIT TRANSACTION;
 `;
 }
 
 function guarded({ version, name, sql }: Migration): string {
-  // Each batch is compiled only when it runs, so that a view can follow its table.
-  const batches = sql.split(/^GO\r?$/m).map((batch) => `EXEC (N'\n${batch.trim().replaceAll("'", "''")}\n');`);
+  const batches = sql.split(/^GO\r?$/m).map(ownBatch);
   return `IF NOT EXISTS (SELECT 1 FROM dbo.schema_migrations WHERE version = ${version})
 BEGIN
 ${batches.join('\n')}
 INSERT INTO dbo.schema_migrations (version, name) VALUES (${version}, N'${name}');
 END;
 `;
+}
+
+/** A service applies the script only when a migration is missing, so a changed procedure needs one, even if empty. */
+function replaced(name: string): string {
+  const sql = readFileSync(new URL(`../../../sql/mssql/procedures/${name}.sql`, import.meta.url), 'utf8');
+  return `${ownBatch(`DROP PROCEDURE IF EXISTS dbo.${name};`)}\n${ownBatch(sql)}`;
+}
+
+/** It is compiled only when it runs, so that a view or a procedure can follow its table. */
+function ownBatch(sql: string): string {
+  return `EXEC (N'\n${sql.trim().replaceAll("'", "''")}\n');`;
 }

@@ -6,6 +6,8 @@ import { MssqlCompiler } from './mssql-compiler.js';
 
 /** The compiler turns `returning` into `output`. */
 const adapter = new (class extends MssqlAdapter {
+  readonly hasProcedures = true;
+
   override get supportsReturning(): boolean {
     return true;
   }

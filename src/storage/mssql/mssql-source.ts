@@ -2,6 +2,7 @@ import mssql from 'mssql';
 import { Refusal, checkWithin, messageOf } from '../../errors.js';
 import type { DatabaseSource, DatabaseStatus } from '../database.js';
 import { pendingMigrations } from '../migrations.js';
+import { PROCEDURE_NAMES } from '../procedures.js';
 import { DATA_TABLES } from '../tables.js';
 import { readConnectionString } from './connection-string.js';
 import { migrationScript } from './migration-script.js';
@@ -52,7 +53,8 @@ export function mssqlSource(connectionString: string): DatabaseSource {
   };
 }
 
-const GRANTS = ['SELECT', 'INSERT', 'UPDATE', 'DELETE'];
+const TABLE_GRANTS = ['SELECT', 'INSERT', 'UPDATE', 'DELETE'];
+const GRANTS = [...TABLE_GRANTS, 'EXECUTE'];
 
 function lacking(what: string, place: string): Refusal {
   return new Refusal(
@@ -74,7 +76,10 @@ async function schemaVersion(pool: mssql.ConnectionPool, place: string): Promise
 
 /** Found at the start, rather than by the first purge a month later. */
 async function missingGrants(pool: mssql.ConnectionPool): Promise<string[]> {
-  const wanted = DATA_TABLES.flatMap((table) => GRANTS.map((grant) => `('dbo.${table}', '${grant}')`));
+  const wanted = [
+    ...DATA_TABLES.flatMap((table) => TABLE_GRANTS.map((grant) => `('dbo.${table}', '${grant}')`)),
+    ...PROCEDURE_NAMES.map((name) => `('dbo.${name}', 'EXECUTE')`),
+  ];
   const { recordset } = await pool.query<{ object_name: string; permission: string }>(
     `SELECT object_name, permission FROM (VALUES ${wanted.join(', ')}) AS wanted (object_name, permission)
      WHERE COALESCE(HAS_PERMS_BY_NAME(object_name, 'OBJECT', permission), 0) = 0`,

@@ -61,5 +61,5 @@ function encode(value: unknown): unknown {
 /** SQLite has no date or boolean type, so a column's name says what it holds. */
 function decoderFor(column: string): (value: unknown) => unknown {
   if (/(_at|Time)$/.test(column)) return (value) => new Date(value as number);
-  return column.startsWith('is_') ? Boolean : (value) => value;
+  return /^(is_|Is[A-Z])/.test(column) ? Boolean : (value) => value;
 }

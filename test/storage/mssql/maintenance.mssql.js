@@ -1,6 +1,7 @@
 import { readFileSync, readdirSync } from 'node:fs';
 import { expect } from 'chai';
 import { runBatch } from '../../../scripts/scratch-database.js';
+import { startWithOldBatches } from '../../support/old-batches.js';
 import { startWithOldHistory } from '../../support/old-history.js';
 
 const FOLDER = 'sql/mssql/maintenance';
@@ -19,16 +20,16 @@ describe('the maintenance scripts', () => {
     return runBatch(scene.engine.openDatabase.connectionString, script);
   }
 
-  beforeEach(async () => (scene = await startWithOldHistory()));
+  async function purge(file, settings) {
+    const counts = Object.entries((await run(file, settings))[0][0]).slice(1);
+    return Object.fromEntries(counts.map(([name, count]) => [name, Number(count)]));
+  }
+
   after(() => expect([...ran]).to.have.members(readdirSync(FOLDER)));
 
   it('purge what the command does: as they stand in a dry run, and then in batches', async () => {
-    const counts = async (settings) =>
-      Object.fromEntries(
-        Object.entries((await run('purge-history.sql', settings))[0][0])
-          .slice(1)
-          .map(([name, count]) => [name, Number(count)]),
-      );
+    scene = await startWithOldHistory();
+    const counts = (settings) => purge('purge-history.sql', settings);
     expect(await counts()).to.deep.equal(scene.purgeable);
     expect((await run('purge-history.sql', { KeepDays: -1 }).catch((error) => error)).message).to.include('@KeepDays');
     expect(await counts({ DryRun: 0, BatchSize: 2 })).to.deep.equal(scene.purgeable);
@@ -36,7 +37,17 @@ describe('the maintenance scripts', () => {
     await scene.expectPurged();
   });
 
+  it('purge e-mail history as the command does', async () => {
+    scene = await startWithOldBatches();
+    const counts = (settings) => purge('purge-email-history.sql', settings);
+    expect(await counts()).to.deep.equal(scene.purgeable);
+    expect(await counts({ DryRun: 0, BatchSize: 1 })).to.deep.equal(scene.purgeable);
+    expect(await counts({ DryRun: 0 })).to.deep.equal({ batches: 0, schedules: 0 });
+    await scene.expectPurged();
+  });
+
   it('list stuck binds, waiting shadow jobs and undelivered notifications', async () => {
+    scene = await startWithOldHistory();
     await scene.engine.bind('S', Date.now());
     const [binds, shadows, messages] = await run('list-stuck.sql');
     expect(binds.map(({ caller, why }) => [caller, why])).to.deep.equal([
@@ -52,6 +63,7 @@ describe('the maintenance scripts', () => {
   });
 
   it('replay parked notifications, which a running node then sends', async () => {
+    scene = await startWithOldHistory();
     const { engine, dead, binds } = scene;
     dead.answer = (response) => response.end();
     const replayed = async (settings) => Number((await run('replay-parked.sql', settings))[0][0].replayed);

@@ -1,6 +1,6 @@
 // The program that sqlite-connection.ts starts. It answers one message at a time.
 import Sqlite from 'better-sqlite3';
-import { errorCode, messageOf } from '../../errors.js';
+import { errorCode, messageOf } from '../errors.js';
 import { type Parameters, type Upsert, quoteColumn, quoteName } from './connection.js';
 
 const ROWS_A_BATCH = 500;

@@ -1,7 +1,6 @@
-import type { ValueKind } from '../../csv/cell-values.js';
-import type { InputValue } from '../../schema-types.js';
-import type { StepContext } from '../../tasks/plugin.js';
-import { SECOND, formatDuration } from '../../time/durations.js';
+import type { ValueKind } from '../csv/cell-values.js';
+import type { InputValue, Resource } from '../schema-types.js';
+import { SECOND, formatDuration } from '../time/durations.js';
 
 export type Parameters = Record<string, InputValue | null>;
 
@@ -51,18 +50,24 @@ export interface ConnectionConfig {
   queryTimeoutSeconds?: number;
 }
 
+export interface ConnectionUser {
+  connection(name: string): Promise<{ type: Resource['type']; target: string }>;
+  /** Aborts when its work must stop. */
+  signal: AbortSignal;
+}
+
 const DEFAULT_TIMEOUT_SECONDS = 600;
 
 /**
- * Opens the step's connection for as long as it is used. The query timeout starts again whenever `use` calls `alive`,
+ * Opens a named connection for as long as it is used. The query timeout starts again whenever `use` calls `alive`,
  * so that it limits each query or batch and not a whole import.
  */
 export async function withConnection<T>(
   config: ConnectionConfig,
-  step: StepContext,
+  user: ConnectionUser,
   use: (connection: Connection, alive: () => void) => Promise<T>,
 ): Promise<T> {
-  const { type, target } = await step.connection(config.connection);
+  const { type, target } = await user.connection(config.connection);
   const connection =
     type === 'sqlite'
       ? (await import('./sqlite-connection.js')).connectSqlite(target)
@@ -74,18 +79,18 @@ export async function withConnection<T>(
     isTimedOut = true;
     stop();
   }, timeoutMs);
-  step.signal.addEventListener('abort', stop);
+  user.signal.addEventListener('abort', stop);
   try {
-    step.signal.throwIfAborted();
+    user.signal.throwIfAborted();
     return await use(connection, () => {
-      step.signal.throwIfAborted();
+      user.signal.throwIfAborted();
       timer.refresh();
     });
   } catch (error) {
     throw isTimedOut ? new Error(`The query timed out after ${formatDuration(timeoutMs)}.`) : error;
   } finally {
     clearTimeout(timer);
-    step.signal.removeEventListener('abort', stop);
+    user.signal.removeEventListener('abort', stop);
     await connection.close();
   }
 }

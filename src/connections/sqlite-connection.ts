@@ -1,9 +1,9 @@
 import { fork } from 'node:child_process';
-import type { ValueKind } from '../../csv/cell-values.js';
+import type { ValueKind } from '../csv/cell-values.js';
 import { type Connection, type RowBatch, quoteName } from './connection.js';
 import type { Operations } from './sqlite-process.js';
 
-const PROCESS = new URL('../../../dist/plugins/connections/sqlite-process.js', import.meta.url);
+const PROCESS = new URL('../../dist/connections/sqlite-process.js', import.meta.url);
 
 /** In a process of its own: an SQLite query cannot be interrupted, and would otherwise hold up the whole service. */
 export function connectSqlite(path: string): Connection {

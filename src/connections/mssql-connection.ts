@@ -1,9 +1,9 @@
 import mssql from 'mssql';
-import type { ValueKind } from '../../csv/cell-values.js';
-import { messageOf } from '../../errors.js';
-import { readConnectionString } from '../../storage/mssql/connection-string.js';
-import { faultOf } from '../../storage/mssql/mssql-faults.js';
-import { typeOf } from '../../storage/mssql/mssql-queries.js';
+import type { ValueKind } from '../csv/cell-values.js';
+import { messageOf } from '../errors.js';
+import { readConnectionString } from '../storage/mssql/connection-string.js';
+import { faultOf } from '../storage/mssql/mssql-faults.js';
+import { typeOf } from '../storage/mssql/mssql-queries.js';
 import {
   type Connection,
   type Parameters,

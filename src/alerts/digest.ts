@@ -1,0 +1,54 @@
+import type { Row } from '../storage/database.js';
+import type { AlertKind } from '../storage/email-tables.js';
+import { showInstant } from '../time/instants.js';
+
+/** The trouble since the last alert e-mail. Its size does not grow with how much there is. */
+export interface Digest {
+  since?: number;
+  lastSentAt?: number;
+  kinds: Partial<Record<AlertKind, { count: number; lines: string[] }>>;
+}
+
+const MAX_LINES = 20;
+const MAX_LINE_LENGTH = 600;
+
+const WORDS: Record<AlertKind, { one: string; many: string; advice: string }> = {
+  shadow: {
+    one: 'shadow job could not be bound',
+    many: 'shadow jobs could not be bound',
+    advice: 'What follows them is held. Mend the cause, and rerun them with `shadowbind instances rerun`.',
+  },
+  bind: {
+    one: 'bind failed',
+    many: 'binds failed',
+    advice: '`shadowbind binds` lists them, and `shadowbind explain` shows what a request would get.',
+  },
+  parked: {
+    one: 'notification was parked',
+    many: 'notifications were parked',
+    advice: 'When their receiver is back, send them with `shadowbind outbox replay --all`.',
+  },
+};
+
+export function addToDigest(digest: Digest, { kind, text, raised_at }: Row<'alerts'>): void {
+  digest.since ??= +raised_at;
+  const gathered = (digest.kinds[kind] ??= { count: 0, lines: [] });
+  gathered.count += 1;
+  if (gathered.lines.length < MAX_LINES)
+    gathered.lines.push(`${showInstant(raised_at)}  ${text.replace(/\s+/g, ' ').slice(0, MAX_LINE_LENGTH)}`);
+}
+
+export function digestInWords({ kinds }: Digest, engineUrl: string): { subject: string; text: string } {
+  const sections = (Object.keys(WORDS) as AlertKind[]).flatMap((kind) => {
+    const { count, lines } = kinds[kind] ?? { count: 0, lines: [] };
+    if (count === 0) return [];
+    const heading = `${count} ${WORDS[kind][count === 1 ? 'one' : 'many']}`;
+    const rest = count > lines.length ? [`and ${count - lines.length} more`] : [];
+    const list = [...lines, ...rest].map((line) => `  ${line}`).join('\n');
+    return [{ heading, text: `${heading}:\n\n${list}\n\n${WORDS[kind].advice}\n` }];
+  });
+  return {
+    subject: `shadowbind: ${sections.map(({ heading }) => heading).join(', ')}`,
+    text: [`This is from the engine at ${engineUrl}.\n`, ...sections.map(({ text }) => text)].join('\n'),
+  };
+}

@@ -1,0 +1,51 @@
+import type { Command } from 'commander';
+import { readSourceBytes } from '../../importers/source-file.js';
+import { MAX_LIST_MIB } from '../../protocol/addresses.js';
+import { SCHEMAS } from '../../protocol/schemas.js';
+import { apiPath } from '../../protocol/urls.js';
+import type { ListUpload, RecipientList } from '../../schema-types.js';
+import { MINUTE } from '../../time/durations.js';
+import { choiceArgument } from '../arguments.js';
+import { type ClientOptions, clientCommand, connect } from '../connection.js';
+import { addDelete } from '../delete-command.js';
+import { plural, show, showTable, time } from '../output.js';
+
+export function addRecipients(program: Command): void {
+  const recipients = program.command('recipients').description('upload the lists that mailings go to');
+
+  clientCommand(recipients, 'list', 'list the recipient lists', true).action(async (options: ClientOptions) => {
+    showTable(
+      options,
+      await connect(options).list<RecipientList>('/v1/recipient-lists'),
+      'There are no lists. Add one with `shadowbind recipients upload`.',
+      {
+        NAME: ({ name }) => name,
+        RECIPIENTS: ({ count }) => count,
+        SAVED: ({ updatedAt }) => time(updatedAt),
+        COLUMNS: ({ columns }) => columns.join(', '),
+      },
+    );
+  });
+
+  clientCommand(recipients, 'upload <name> <file>', 'save or replace a list, from CSV with an email column')
+    .option('--encoding <name>', 'for a file that is not UTF-8', choiceArgument(SCHEMAS.encoding.enum as string[]))
+    .action(async (name: string, file: string, options: ClientOptions & { encoding?: string }) => {
+      const saved = await connect(options).call<ListUpload>('PUT', apiPath`/v1/recipient-lists/${name}`, {
+        body: await readSourceBytes(file, MAX_LIST_MIB),
+        headers: { 'content-type': 'text/csv' },
+        query: { encoding: options.encoding },
+        deadlineMs: 30 * MINUTE,
+      });
+      show(options, saved, uploadInWords);
+    });
+
+  addDelete(recipients, 'recipient-list', 'delete a list');
+}
+
+function uploadInWords({ name, count, skipped, problems }: ListUpload): string {
+  return [
+    ...problems.map(({ line, problem }) => `Line ${line}: ${problem}`),
+    ...(skipped > problems.length ? [`And ${skipped - problems.length} more.`] : []),
+    `Saved "${name}" with ${plural(count, 'recipient')}${skipped > 0 ? `, and left out ${plural(skipped, 'row')}` : ''}.`,
+  ].join('\n');
+}

@@ -1,0 +1,94 @@
+import type { Database, Queries } from '../storage/database.js';
+import { callProcedure } from '../storage/procedures.js';
+import { LeaseLost, outlastOutage } from '../tasks/lease.js';
+import type { StepContext } from '../tasks/plugin.js';
+import type { Counts } from './batch-store.js';
+import type { OpenBatch } from './open-batch.js';
+import { type NewResult, deleteResult, insertResult } from './result-store.js';
+
+interface Entry {
+  result: NewResult;
+  /** The recipient has no result yet. */
+  isNew: boolean;
+}
+
+/**
+ * Stores a batch's results, each with the counts that it leads to. Those that arrive together share a transaction.
+ * The batch's status mirrors the run's lease, so these writes show that, and need not lock the task.
+ */
+export class BatchRecorder {
+  /** As far as they are durable. */
+  counts: Counts = { SuccessfulEmailCount: 0, FailedEmailCount: 0, NewRecipientCount: 0 };
+  /** What the last write heard of the mailing and its schedule. */
+  isStopped = false;
+  endsAt: Date | null;
+  private gathering: { entries: Entry[]; written: Promise<void> } | undefined;
+  private writes: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly batch: OpenBatch,
+    private readonly database: Database,
+    private readonly step: StepContext,
+  ) {
+    this.endsAt = batch.endsAt;
+  }
+
+  /** Resolves once the result is durable. */
+  record(result: NewResult, isNew: boolean): Promise<void> {
+    if (!this.gathering) {
+      const entries: Entry[] = [];
+      this.gathering = { entries, written: this.inTurn(() => this.write(entries)) };
+    }
+    this.gathering.entries.push({ result, isNew });
+    return this.gathering.written;
+  }
+
+  keepAlive(): Promise<void> {
+    return this.inTurn(() =>
+      this.step.transaction(({ db }, { run }) => this.writeStatus(db, this.counts, run.kept_alive_at)),
+    );
+  }
+
+  /** Counts are written whole, so two writes must not cross. */
+  private inTurn(write: () => Promise<void>): Promise<void> {
+    const written = this.writes.then(write);
+    this.writes = written.catch(() => {});
+    return written;
+  }
+
+  private async write(entries: Entry[]): Promise<void> {
+    let tries = 0;
+    const close = (): void => void (this.gathering?.entries === entries && (this.gathering = undefined));
+    const attempt = (): Promise<Counts> =>
+      this.database.transaction(async ({ db }) => {
+        close();
+        // The try before may have committed without saying so.
+        const isRepeat = (tries += 1) > 1;
+        const counts = { ...this.counts };
+        for (const { result, isNew } of entries) {
+          counts.SuccessfulEmailCount += Number(result.status === 'sent');
+          counts.FailedEmailCount += Number(result.status === 'failed');
+          counts.NewRecipientCount += Number(isNew);
+        }
+        await this.writeStatus(db, counts);
+        for (const { result, isNew } of entries) {
+          if (isRepeat || !isNew) await deleteResult(db, result);
+          await insertResult(db, result);
+        }
+        return counts;
+      });
+    this.counts = await outlastOutage(attempt, this.step.lost).finally(close);
+  }
+
+  private async writeStatus(db: Queries, counts: Counts, LastKeepAliveTime?: Date | null): Promise<void> {
+    const [heard] = await callProcedure(db, 'EmailUpdateSendStatus', {
+      Id: this.batch.id,
+      ...counts,
+      LastKeepAliveTime,
+    });
+    if (!heard) throw new LeaseLost();
+    this.isStopped = heard.IsStopped;
+    // Deleting the schedule does not lift its end.
+    if (heard.ScheduleTaskId !== null) this.endsAt = heard.EndTime;
+  }
+}

@@ -1,0 +1,46 @@
+import { randomBytes } from 'node:crypto';
+import { DELETE_BATCH_SIZE } from '../storage/batches.js';
+import type { Queries, Row } from '../storage/database.js';
+
+export type BatchRow = Row<'SendEmailHistory'>;
+export type Counts = Pick<BatchRow, 'SuccessfulEmailCount' | 'FailedEmailCount' | 'NewRecipientCount'>;
+
+export async function updateMailing(db: Queries, id: number, changes: Partial<Row<'SendEmailTask'>>): Promise<void> {
+  await db.updateTable('SendEmailTask').set(changes).where('Id', '=', id).execute();
+}
+
+/** From here on nobody has had the mailing. The old results are swept up later. */
+export async function startRound(db: Queries, id: number): Promise<string> {
+  const RoundKey = randomBytes(8).toString('hex');
+  await updateMailing(db, id, { RoundKey, Stage: 'open' });
+  return RoundKey;
+}
+
+export function findBatch(db: Queries, id: number): Promise<BatchRow | undefined> {
+  return db.selectFrom('SendEmailHistory').selectAll().where('Id', '=', id).executeTakeFirst();
+}
+
+export function findBatchesOfRun(db: Queries, runId: number): Promise<BatchRow[]> {
+  return db.selectFrom('SendEmailHistory').selectAll().where('RunId', '=', runId).execute();
+}
+
+/** Newest first. */
+export function listBatches(
+  db: Queries,
+  taskId: number,
+  beforeId: number | undefined,
+  count: number,
+): Promise<BatchRow[]> {
+  const query = db.selectFrom('SendEmailHistory').selectAll().where('TaskId', '=', taskId);
+  return (beforeId === undefined ? query : query.where('Id', '<', beforeId))
+    .orderBy('Id', 'desc')
+    .limit(count)
+    .execute();
+}
+
+export async function deleteBatchesOfTask(db: Queries, taskId: number): Promise<number> {
+  const some = db.selectFrom('SendEmailHistory').select('Id').where('TaskId', '=', taskId).limit(DELETE_BATCH_SIZE);
+  return Number(
+    (await db.deleteFrom('SendEmailHistory').where('Id', 'in', some).executeTakeFirstOrThrow()).numDeletedRows,
+  );
+}

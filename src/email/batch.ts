@@ -1,0 +1,188 @@
+import { checkWithin } from '../errors.js';
+import type { EmailConfig, RecipientStatus } from '../schema-types.js';
+import type { Database } from '../storage/database.js';
+import type { MailingStage } from '../storage/email-tables.js';
+import type { StepContext } from '../tasks/plugin.js';
+import { type Clock, sleep } from '../time/clock.js';
+import { MINUTE, SECOND } from '../time/durations.js';
+import { BatchRecorder } from './batch-recorder.js';
+import type { Counts } from './batch-store.js';
+import { type Addressee, Dispatcher, type Halt } from './dispatcher.js';
+import { fillList } from './fill-list.js';
+import { type ListRow, columnsOf, findList, findRecipients } from './list-store.js';
+import type { Mailer } from './mailer.js';
+import type { OpenBatch } from './open-batch.js';
+import { withQueryRows } from './query-recipients.js';
+import { requireList } from './recipient-lists.js';
+import { countUntried, hasDeferred, listResults, untried } from './result-store.js';
+import { type Compose, Templates } from './templates.js';
+
+export interface BatchParts {
+  database: Database;
+  mailer: Mailer;
+  /** Aborts when this server is being stopped. */
+  leaving: AbortSignal;
+  clock: Clock;
+}
+
+export interface BatchOutcome {
+  counts: Counts;
+  halt: Halt | undefined;
+  stage: MailingStage;
+  /** How many have not been tried. */
+  remaining: number;
+  hasDeferred: boolean;
+}
+
+const DEFAULT_RETRY_MINUTES = 60;
+/** Before the run is left to wait, those who were put off get a try after each of these. */
+const QUICK_RETRIES_MS = [SECOND, 4 * SECOND];
+const DEFERRED_A_READ = 500;
+/** The run's output has them all. */
+const MAX_LOGGED = 100;
+
+/** One batch's work: the next people who have not been tried, and then those whom the mail server has put off. */
+export class Batch {
+  private readonly recorder: BatchRecorder;
+  private readonly dispatcher: Dispatcher;
+  private readonly templates: Templates;
+  private remaining = 0;
+  private expected = 0;
+  private problems = 0;
+
+  constructor(
+    private readonly open: OpenBatch,
+    private readonly config: EmailConfig,
+    private readonly step: StepContext,
+    private readonly parts: BatchParts,
+  ) {
+    this.templates = new Templates(config);
+    this.recorder = new BatchRecorder(open, parts.database, step);
+    const terms = {
+      roundKey: open.roundKey,
+      retryMs: (config.retryMinutes ?? DEFAULT_RETRY_MINUTES) * MINUTE,
+      leaving: parts.leaving,
+      onResult: (address: string, status: RecipientStatus, detail: string | null): void => {
+        if (status === 'failed') this.report(`${address}: ${detail}`);
+        step.progress(this.recorder.counts.NewRecipientCount / Math.max(1, this.expected));
+      },
+    };
+    this.dispatcher = new Dispatcher(parts.mailer, this.recorder, step, terms, parts.clock);
+  }
+
+  /** Never rejects: a failure is a halt. */
+  async run(): Promise<BatchOutcome> {
+    let { stage } = this.open;
+    let isDeferring = false;
+    try {
+      if (stage === 'open' && (await this.sendToUntried()) && !this.config.keepOpen) stage = 'retrying';
+      isDeferring = await this.retryDeferred();
+      if (stage === 'retrying' && !isDeferring) stage = 'finished';
+    } catch (error) {
+      this.dispatcher.stop({ error });
+    }
+    await this.dispatcher.close();
+    const { halt } = this.dispatcher;
+    // A stop that comes after the last message has stopped nothing.
+    const isDone = stage === 'finished' && typeof halt === 'string' && halt !== 'interrupted';
+    const { remaining, recorder } = this;
+    return { counts: recorder.counts, halt: isDone ? undefined : halt, stage, remaining, hasDeferred: isDeferring };
+  }
+
+  /** Returns whether everyone on the list has been tried. An empty one finishes nothing: its data may be yet to come. */
+  private async sendToUntried(): Promise<boolean> {
+    const { open, recorder, dispatcher } = this;
+    const { db } = this.parts.database;
+    if (this.config.recipients.list === undefined && open.quota > 0) await this.runQuery();
+    for (;;) {
+      const list = await this.currentList();
+      const compose = this.composerFor(list);
+      const before = recorder.counts.NewRecipientCount;
+      const waiting = await countUntried(db, list, open.roundKey);
+      this.expected = Math.min(open.quota, before + waiting);
+      await dispatcher.sendAll(this.untriedOn(list, compose, open.quota - before));
+      this.remaining = waiting - (recorder.counts.NewRecipientCount - before);
+      // An upload may have replaced the list meanwhile, and its old rows may be gone.
+      if ((await this.currentList()).id === list.id) return this.remaining === 0 && list.size > 0;
+      if (dispatcher.halt) return false;
+    }
+  }
+
+  private async *untriedOn(list: ListRow, compose: Compose, count: number): AsyncGenerator<Addressee> {
+    let [left, checkedAt] = [count, +this.parts.clock.now()];
+    if (left <= 0) return;
+    for await (const recipient of untried(this.parts.database.db, list, this.open.roundKey)) {
+      // Whoever is taken off the list hears no more, even from a slow batch.
+      if (+this.parts.clock.now() - checkedAt >= SECOND) {
+        if ((await this.currentList()).id !== list.id) return;
+        checkedAt = +this.parts.clock.now();
+      }
+      yield { address: recipient.address, address_key: recipient.address_key, letter: () => compose(recipient) };
+      if ((left -= 1) === 0) return;
+    }
+  }
+
+  /** Returns whether any are still put off. */
+  private async retryDeferred(): Promise<boolean> {
+    const { dispatcher, parts, open } = this;
+    for (const pause of this.recorder.counts.NewRecipientCount > 0 ? QUICK_RETRIES_MS : [0]) {
+      if (dispatcher.halt || !(await hasDeferred(parts.database.db, open.roundKey))) break;
+      if (pause > 0) await sleep(parts.clock, pause, dispatcher.halted);
+      await dispatcher.sendAll(this.deferred());
+    }
+    return hasDeferred(parts.database.db, open.roundKey);
+  }
+
+  private async *deferred(): AsyncGenerator<Addressee> {
+    const { db } = this.parts.database;
+    for (let before = 0; ;) {
+      const results = await listResults(db, this.open.roundKey, { status: 'deferred' }, before, DEFERRED_A_READ);
+      if (results.length === 0) return;
+      const list = await this.currentList();
+      const keys = results.map(({ address_key }) => address_key);
+      const listed = new Map((await findRecipients(db, list.id, keys)).map((row) => [row.address_key, row]));
+      if ((await this.currentList()).id !== list.id) continue;
+      const compose = this.composerFor(list);
+      for (const { address, address_key, first_tried_at } of results) {
+        const letter: Addressee['letter'] = () => {
+          if (!listed.has(address_key)) throw new Error('No longer among the recipients.');
+          return compose(listed.get(address_key)!);
+        };
+        yield { address, address_key, firstTriedAt: first_tried_at, letter };
+      }
+      before = results.at(-1)!.id;
+    }
+  }
+
+  private async currentList(): Promise<ListRow> {
+    const { db } = this.parts.database;
+    const { list } = this.config.recipients;
+    if (list !== undefined) return requireList(db, list);
+    return (await findList(db, { taskId: this.open.taskId })) ?? this.runQuery();
+  }
+
+  /** Its result is stored first, so that no query stays open for as long as the sending takes. */
+  private runQuery(): Promise<ListRow> {
+    const { step, parts } = this;
+    const user = { connection: step.connection.bind(step), signal: this.dispatcher.halted };
+    return withQueryRows(this.config.recipients, user, step.inputs, (source) =>
+      fillList(parts.database, source, {
+        owner: { taskId: this.open.taskId },
+        now: parts.clock.now(),
+        onSkipped: (line, problem) => this.report(`Row ${line}: ${problem.replace(/of line (\d+)\.$/, 'of row $1.')}`),
+        check: (_, columns) => Promise.resolve(this.composerFor(columns)),
+      }),
+    );
+  }
+
+  private composerFor(columns: ListRow | string[]): Compose {
+    return checkWithin(['config'], () =>
+      this.templates.forColumns(Array.isArray(columns) ? columns : columnsOf(columns), this.step.inputs),
+    );
+  }
+
+  private report(text: string): void {
+    this.step.output(`${text}\n`);
+    if ((this.problems += 1) <= MAX_LOGGED) this.step.log({ type: 'Error', level: 'Warn', text });
+  }
+}

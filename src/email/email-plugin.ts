@@ -1,0 +1,162 @@
+import { InvalidField, messageOf } from '../errors.js';
+import { foreignText } from '../protocol/exchange.js';
+import type { BatchStatus, EmailConfig } from '../schema-types.js';
+import type { Transaction } from '../storage/database.js';
+import { callProcedure } from '../storage/procedures.js';
+import { updateLinksOfTask } from '../tasks/links.js';
+import { type Plugin, type StepContext, StepFailure, type StepOutcome, type Wait } from '../tasks/plugin.js';
+import type { RunLedger, RunListener } from '../tasks/run-ledger.js';
+import { lockSignal, sendSignal } from '../tasks/signals.js';
+import { MINUTE, later } from '../time/durations.js';
+import type { Counts } from './batch-store.js';
+import { Batch, type BatchOutcome, type BatchParts } from './batch.js';
+import { type Halt, MailServerFault } from './dispatcher.js';
+import { emailStepsOf } from './email-step.js';
+import { NO_SERVER } from './mailer.js';
+import { mailingSignal, openBatch, total } from './open-batch.js';
+import { Templates } from './templates.js';
+
+/*
+ * A run sends in one batch or several, and waits between them with no worker:
+ *
+ *   open ──> tsProcessing ──> tsComplete    the run ends, or waits to try again those who were put off
+ *                 ├─────────> tsStopped     by a person (the run waits), a cancel, a timeout or the schedule's end
+ *                 ├─────────> tsFailed      the mail server or the query; no recipient fails
+ *                 └─────────> tsAbandoned   the run lost its lease
+ *
+ * A mailing has one batch at a time. Whichever comes next goes on from the results that are stored.
+ */
+
+const HALTS: Record<Extract<Halt, string>, string> = {
+  stopped: 'The mailing is stopped. It goes on when it is resumed.',
+  ended: 'The schedule has ended, so the rest were not sent.',
+  leaving: 'Its server was stopped. The next batch goes on from there.',
+  interrupted: 'The run was cancelled or timed out.',
+};
+const MAX_RETRY_PAUSE_MS = 15 * MINUTE;
+
+export function emailPlugin(parts: BatchParts, ledger: RunLedger, sweepSoon: () => void): Plugin<EmailConfig> {
+  const { clock } = parts;
+  return {
+    check(config) {
+      const { list, connection, sql, queryTimeoutSeconds } = config.recipients;
+      if (list === undefined ? !connection || !sql : (connection ?? sql ?? queryTimeoutSeconds) !== undefined)
+        throw new InvalidField(['recipients'], 'Give either list, or connection and sql.');
+      if (config.repeat && config.keepOpen)
+        throw new InvalidField(['keepOpen'], 'A mailing that stays open never repeats. Give one of the two.');
+      new Templates(config);
+    },
+
+    async run(config, step) {
+      const opening = await step.transaction((tx, { run }) => openBatch(tx, run, config, clock.now()));
+      const key = mailingSignal(step.taskId);
+      const wait = (message: string, more: Partial<Wait>): StepOutcome => ({
+        wait: { message, limitSeconds: config.waitSeconds, state: step.state, ...more },
+      });
+      if (!opening.batch) {
+        if (opening.why === 'finished') return opening.earlier ? ended(opening.earlier, 0) : nothingToSend(step);
+        const message = opening.why === 'busy' ? 'Waiting for the batch that is under way.' : HALTS.stopped;
+        return wait(message, { signal: { key, seen: opening.seen } });
+      }
+
+      const { batch, earlier } = opening;
+      const outcome = await new Batch(batch, config, step, parts).run();
+      const { counts, halt, remaining } = outcome;
+      step.log({ type: 'Statistics', text: `Batch ${batch.id}: ${inWords(counts)}.` });
+      const { isStopped, seen } = await step.transaction(async (tx) => {
+        await closeBatch(tx, batch.id, outcome, step, clock.now());
+        await mailingChanged(tx, ledger, step.taskId, clock.now());
+        const [mailing] = await callProcedure(tx.db, 'EmailGetSendTask', { TaskId: step.taskId });
+        return { isStopped: mailing!.IsStopped, seen: (await lockSignal(tx.db, key, clock.now())).sequence };
+      });
+      sweepSoon();
+
+      const all = total([counts, ...(earlier ? [earlier] : [])])!;
+      if (halt === 'stopped' && isStopped) return wait(HALTS.stopped, { signal: { key, seen }, isNew: true });
+      if (halt === 'stopped' || halt === 'leaving')
+        return wait('Waiting for a server to send the next batch.', { recheckAt: clock.now(), isNew: true });
+      if (halt) throw failureOf(halt, all);
+      if (!outcome.hasDeferred) return ended(all, remaining);
+      const waits = (step.state as number | undefined) ?? 0;
+      return wait(`${inWords(all)}. The mail server has put off others, who will be tried again.`, {
+        recheckAt: later(clock.now(), Math.min(2 ** waits * MINUTE, MAX_RETRY_PAUSE_MS)),
+        state: waits + 1,
+        isNew: true,
+      });
+    },
+  };
+}
+
+/** Marks the batch of a run that has lost its lease, in the transaction that takes the lease away. */
+export function abandonBatches(ledger: RunLedger, now: () => Date): RunListener {
+  return {
+    async attemptEnded(tx, { task, definition }) {
+      if (emailStepsOf(definition).length === 0) return;
+      await callProcedure(tx.db, 'EmailCheckForAbandonedAndCompletedTasks', { TaskId: task.id, Now: now() });
+      await sendSignal(tx.db, mailingSignal(task.id), {}, now());
+      ledger.wake(tx);
+    },
+  };
+}
+
+/** Lets its links show it, and the runs that wait for it look again. The task must be locked. */
+export async function mailingChanged(tx: Transaction, ledger: RunLedger, taskId: number, now: Date): Promise<void> {
+  await updateLinksOfTask(tx.db, taskId);
+  await sendSignal(tx.db, mailingSignal(taskId), {}, now);
+  ledger.wake(tx);
+}
+
+async function closeBatch(
+  { db }: Transaction,
+  Id: number,
+  { counts, halt, stage }: BatchOutcome,
+  step: StepContext,
+  Now: Date,
+): Promise<void> {
+  const [BatchStatus, Message]: [BatchStatus, string | null] =
+    halt === undefined
+      ? ['tsComplete', null]
+      : typeof halt === 'string'
+        ? ['tsStopped', HALTS[halt]]
+        : ['tsFailed', foreignText(step.mask(messageOf(halt.error)))];
+  const { SuccessfulEmailCount, FailedEmailCount } = counts;
+  const ending = { Id, BatchStatus, Message, SuccessfulEmailCount, FailedEmailCount, Stage: stage, Now };
+  await callProcedure(db, 'EmailUpdateSendEmailHistory', ending);
+}
+
+function inWords({ SuccessfulEmailCount, FailedEmailCount }: Counts): string {
+  return `${SuccessfulEmailCount} sent, ${FailedEmailCount} failed`;
+}
+
+function resultOf({ SuccessfulEmailCount, FailedEmailCount }: Counts): { sent: number; failed: number } {
+  return { sent: SuccessfulEmailCount, failed: FailedEmailCount };
+}
+
+function ended(counts: Counts, remaining: number): StepOutcome {
+  const outcome = {
+    result: { ...resultOf(counts), remaining },
+    summary: `${inWords(counts)}${remaining > 0 ? `, ${remaining} to go` : ''}.`,
+  };
+  if (counts.SuccessfulEmailCount > 0 || counts.FailedEmailCount === 0) return outcome;
+  // A retry would find nobody left to try, and succeed.
+  throw new StepFailure('Every recipient failed.', { ...outcome, isFinal: true });
+}
+
+function nothingToSend(step: StepContext): StepOutcome {
+  const summary = 'Nothing was sent, because the mailing has finished. Reset it, or save it with repeat: true.';
+  step.log({ type: 'Statistics', level: 'Warn', text: summary });
+  return { result: { sent: 0, failed: 0, remaining: 0 }, summary };
+}
+
+function failureOf(halt: Halt, counts: Counts): StepFailure {
+  const error = typeof halt === 'string' ? HALTS[halt] : messageOf(halt.error);
+  const isServer = typeof halt !== 'string' && halt.error instanceof MailServerFault;
+  // Every role reads the summary, and other errors may quote the task's data.
+  const cause =
+    halt === 'ended' || error === NO_SERVER ? ` ${error}` : isServer ? ' The mail server cannot be used.' : '';
+  return new StepFailure(error, {
+    result: resultOf(counts),
+    summary: `${inWords(counts)}.${cause}`,
+    isFinal: halt === 'ended',
+  });
+}

@@ -1,0 +1,14 @@
+import type { EmailConfig, TaskDefinition } from '../schema-types.js';
+import { BUILT_IN_INPUTS } from '../tasks/inputs.js';
+import { type TaskStep, stepsOf } from '../tasks/task-steps.js';
+
+export type EmailStep = TaskStep & { config: EmailConfig };
+
+export function emailStepsOf(definition: TaskDefinition): EmailStep[] {
+  return stepsOf(definition).filter((step): step is EmailStep => step.plugin === 'EMAIL');
+}
+
+/** Enough to tell a placeholder for an input from an unknown one. */
+export function unsetInputsOf({ inputs = [] }: TaskDefinition): Record<string, null> {
+  return Object.fromEntries([...inputs.map(({ name }) => name), ...BUILT_IN_INPUTS].map((name) => [name, null]));
+}

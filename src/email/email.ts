@@ -1,0 +1,63 @@
+import type { Outbox } from '../outbox/outbox.js';
+import type { Log } from '../runtime/log.js';
+import { Loop } from '../runtime/loop.js';
+import type { EmailConfig } from '../schema-types.js';
+import type { Database } from '../storage/database.js';
+import type { Plugin } from '../tasks/plugin.js';
+import type { TaskEngine } from '../tasks/task-engine.js';
+import type { Clock } from '../time/clock.js';
+import { HOUR, SECOND } from '../time/durations.js';
+import type { Mailbox } from '../protocol/addresses.js';
+import { AlertMail, type AlertPolicy } from './alert-mail.js';
+import { abandonBatches, emailPlugin } from './email-plugin.js';
+import { mailCourier } from './mail-courier.js';
+import { type MailPolicy, Mailer } from './mailer.js';
+import { Mailings } from './mailings.js';
+import { RecipientLists } from './recipient-lists.js';
+import { Samples } from './samples.js';
+import { followTasks } from './save-mailing.js';
+import { sweep } from './sweep.js';
+
+export interface EmailPolicy extends MailPolicy {
+  /** The sender of alerts and notices. */
+  from: Mailbox;
+  alerts: AlertPolicy;
+}
+
+const ALERT_POLL_MS = 5 * SECOND;
+
+/** The parts that send mailings, alerts and notices, put together. */
+export class Email {
+  readonly mailer: Mailer;
+  readonly lists: RecipientLists;
+  readonly mailings: Mailings;
+  readonly samples: Samples;
+  readonly plugin: Plugin<EmailConfig>;
+  readonly loops: Loop[];
+
+  constructor(
+    database: Database,
+    { definitions, ledger, resources }: TaskEngine,
+    outbox: Outbox,
+    policy: EmailPolicy,
+    publicUrl: () => string,
+    stopping: AbortSignal,
+    clock: Clock,
+    log: Log,
+  ) {
+    const sweeper = new Loop('e-mail sweep', () => sweep(database, clock.now(), stopping), HOUR, clock, log);
+    const sweepSoon = (): void => sweeper.wake();
+    const alerts = new AlertMail(database, outbox, policy.alerts, publicUrl, clock);
+    this.mailer = new Mailer(policy, clock);
+    this.lists = new RecipientLists(database, sweepSoon, clock);
+    this.mailings = new Mailings(database, ledger, sweepSoon, clock);
+    this.samples = new Samples(database, resources, this.mailer, definitions.plugins, clock);
+    this.plugin = emailPlugin({ database, mailer: this.mailer, leaving: stopping, clock }, ledger, sweepSoon);
+    this.loops = [sweeper];
+    if (policy.alerts.to.length > 0)
+      this.loops.push(new Loop('alerts', () => alerts.pass(), ALERT_POLL_MS, clock, log));
+    definitions.listeners.push(followTasks(sweepSoon));
+    ledger.listeners.push(abandonBatches(ledger, () => clock.now()));
+    outbox.carry('mail', mailCourier(this.mailer, policy.from, log));
+  }
+}

@@ -1,0 +1,116 @@
+import { type CsvRow, headerKey, misfitOf } from '../csv/read-csv.js';
+import { Refusal } from '../errors.js';
+import { didYouMean, nearest } from '../names.js';
+import { foreignText } from '../protocol/exchange.js';
+import type { Database, Queries } from '../storage/database.js';
+import { addressKey, readMailbox } from '../protocol/addresses.js';
+import * as store from './list-store.js';
+
+export const ADDRESS_COLUMN = 'email';
+
+const MAX_RECIPIENTS = 1_000_000;
+const ROWS_A_WRITE = 300;
+const MAX_WRITE_CHARACTERS = 1024 * 1024;
+
+/** A file or a query's result. */
+export interface RowSource {
+  header: string[];
+  rows: AsyncIterable<CsvRow>;
+}
+
+export interface Filling {
+  owner: store.ListOwner;
+  now: Date;
+  onSkipped(line: number, problem: string): void;
+  /** Refuses columns that do not suit. It is called before the first row, and again when the list takes effect. */
+  check(db: Queries, columns: string[]): Promise<unknown>;
+}
+
+export function addressColumnOf(header: string[]): number {
+  const keys = header.map(headerKey);
+  const twice = header.find((name, i) => name !== '' && keys.indexOf(keys[i]!) < i);
+  if (twice !== undefined) throw new Refusal('invalid', `The column "${twice}" is there twice. Rename one.`);
+  if (!keys.includes(ADDRESS_COLUMN))
+    throw new Refusal(
+      'invalid',
+      `The recipients have no column "${ADDRESS_COLUMN}".${didYouMean(nearest(ADDRESS_COLUMN, header))}`,
+    );
+  return keys.indexOf(ADDRESS_COLUMN);
+}
+
+/** Stores rows as a list, a few at a time. Until all are in, and if anything fails, the owner's old list stays. */
+export async function fillList(database: Database, source: RowSource, filling: Filling): Promise<store.ListRow> {
+  const { owner, now } = filling;
+  addressColumnOf(source.header);
+  await filling.check(database.db, source.header);
+  const draft = await database.transaction(({ db }) => store.insertDraft(db, owner, source.header, now));
+  try {
+    const size = await copyRows(database, source, draft.id, filling);
+    await database.transaction(async ({ db }) => {
+      await filling.check(db, source.header);
+      await store.publishDraft(db, owner, draft.id, size);
+    });
+    return { ...draft, size };
+  } catch (error) {
+    // Failing that, the sweep finds it by its age.
+    await database.transaction(({ db }) => store.retireList(db, { draftId: draft.id })).catch(() => {});
+    throw error;
+  }
+}
+
+async function copyRows(
+  database: Database,
+  { header, rows }: RowSource,
+  list_id: number,
+  filling: Filling,
+): Promise<number> {
+  const column = addressColumnOf(header);
+  let [size, characters] = [0, 0];
+  let firstProblem: string | undefined;
+  const waiting: CsvRow[] = [];
+
+  async function flush(): Promise<void> {
+    const read = waiting.splice(0).map((row) => {
+      const address = readMailbox(row.cells[column] ?? '')?.address;
+      return { ...row, address, key: address && addressKey(address) };
+    });
+    // The database knows the earlier ones, so memory does not grow with the list.
+    const earlier = await store.findRecipients(
+      database.db,
+      list_id,
+      read.flatMap(({ key }) => key ?? []),
+    );
+    const lineOf = new Map(earlier.map(({ address_key, line }) => [address_key, line]));
+    const good: store.Recipient[] = [];
+    for (const { line, cells, address, key = '' } of read) {
+      const problem =
+        misfitOf(cells, header.length) ??
+        (address === undefined
+          ? badAddress(cells[column]!)
+          : lineOf.has(key) && `${address} is a repeat of line ${lineOf.get(key)}.`);
+      if (problem) {
+        firstProblem ??= `Line ${line}: ${problem}`;
+        filling.onSkipped(line, problem);
+        continue;
+      }
+      lineOf.set(key, line);
+      const values = JSON.stringify(cells.slice(0, header.length).with(column, address!));
+      good.push({ list_id, ordinal: (size += 1), line, address_key: key, address: address!, cells: values });
+    }
+    if (size > MAX_RECIPIENTS) throw new Refusal('invalid', 'There are more than a million recipients. Split them.');
+    await database.transaction(({ db }) => store.insertRecipients(db, good));
+    characters = 0;
+  }
+
+  for await (const row of rows) {
+    characters += row.cells.reduce((length, cell) => length + cell.length, 0);
+    if (waiting.push(row) >= ROWS_A_WRITE || characters > MAX_WRITE_CHARACTERS) await flush();
+  }
+  await flush();
+  if (size === 0 && firstProblem) throw new Refusal('invalid', `No row can be used. ${firstProblem}`);
+  return size;
+}
+
+function badAddress(cell: string): string {
+  return cell.trim() === '' ? 'It has no address.' : `"${foreignText(cell.slice(0, 100))}" is not one e-mail address.`;
+}

@@ -1,0 +1,71 @@
+import type { EmailConfig } from '../schema-types.js';
+import type { Transaction } from '../storage/database.js';
+import type { MailingStage } from '../storage/email-tables.js';
+import { callProcedure } from '../storage/procedures.js';
+import { readLink } from '../tasks/links.js';
+import type { RunRow } from '../tasks/run-store.js';
+import { lockSignal } from '../tasks/signals.js';
+import { type Counts, findBatchesOfRun, startRound } from './batch-store.js';
+
+export interface OpenBatch {
+  id: number;
+  taskId: number;
+  roundKey: string;
+  stage: MailingStage;
+  /** How many more people the run may try for the first time. */
+  quota: number;
+  endsAt: Date | null;
+}
+
+export type Opening = {
+  /** What the run's earlier batches have done, if it has any. */
+  earlier: Counts | undefined;
+} & ({ batch: OpenBatch } | { batch?: undefined; why: 'finished' | 'stopped' | 'busy'; seen: number });
+
+/** Sent whenever a run that waits for this mailing may be able to go on. */
+export function mailingSignal(taskId: number): string {
+  return `mailing\n${taskId}`;
+}
+
+/** Starts the run's next batch, or says why it cannot. The task must be locked. */
+export async function openBatch({ db }: Transaction, run: RunRow, config: EmailConfig, now: Date): Promise<Opening> {
+  const TaskId = run.task_id;
+  await callProcedure(db, 'EmailCheckForAbandonedAndCompletedTasks', { TaskId, Now: now });
+  const mailing = (await callProcedure(db, 'EmailGetSendTask', { TaskId }))[0]!;
+  // If a commit went through unconfirmed, the batch under way is this very one.
+  const own = mailing.BatchRunId === run.id ? mailing.BatchId : null;
+  const earlier = total((await findBatchesOfRun(db, run.id)).filter(({ Id }) => Id !== own));
+  // A run that is retried or resumed carries on. Only a new one sends a repeating mailing again.
+  const startsOver = config.repeat === true && earlier === undefined && mailing.Stage !== 'open';
+
+  const why =
+    mailing.BatchId !== own
+      ? 'busy'
+      : mailing.Stage === 'finished' && !startsOver
+        ? 'finished'
+        : mailing.IsStopped && own === null && 'stopped';
+  if (why) return { earlier, why, seen: (await lockSignal(db, mailingSignal(TaskId), now)).sequence };
+
+  const started = { TaskId, ScheduleTaskId: run.link_id, RunId: run.id, Now: now };
+  return {
+    earlier,
+    batch: {
+      id: own ?? (await callProcedure(db, 'EmailInsertSendEmailHistory', started))[0]!.Id,
+      taskId: TaskId,
+      roundKey: startsOver ? await startRound(db, TaskId) : mailing.RoundKey,
+      stage: startsOver ? 'open' : mailing.Stage,
+      quota: (config.batchSize ?? Infinity) - (earlier?.NewRecipientCount ?? 0),
+      endsAt: (run.link_id === null ? undefined : await readLink(db, run.link_id))?.EndTime ?? null,
+    },
+  };
+}
+
+export function total(batches: Counts[]): Counts | undefined {
+  if (batches.length === 0) return undefined;
+  const sum = (column: keyof Counts): number => batches.reduce((count, batch) => count + batch[column], 0);
+  return {
+    SuccessfulEmailCount: sum('SuccessfulEmailCount'),
+    FailedEmailCount: sum('FailedEmailCount'),
+    NewRecipientCount: sum('NewRecipientCount'),
+  };
+}

@@ -1,0 +1,101 @@
+import { CsvFault, openCsv } from '../csv/read-csv.js';
+import { Refusal, messageOf } from '../errors.js';
+import { didYouMean, nameKey, nearest } from '../names.js';
+import type { ListUpload, PageQuery, RecipientList } from '../schema-types.js';
+import { BATCH_SIZE } from '../storage/batches.js';
+import type { Database, Queries } from '../storage/database.js';
+import { type Page, mapPage, readPageById } from '../storage/pages.js';
+import { callProcedure } from '../storage/procedures.js';
+import { type TaskVersion, findTaskById, versionOf } from '../tasks/task-store.js';
+import type { Clock } from '../time/clock.js';
+import { emailStepsOf, unsetInputsOf } from './email-step.js';
+import { ADDRESS_COLUMN, fillList } from './fill-list.js';
+import * as store from './list-store.js';
+import { Templates } from './templates.js';
+
+const MAX_REPORTED = 1000;
+
+/** The lists that people upload. */
+export class RecipientLists {
+  constructor(
+    private readonly database: Database,
+    private readonly sweepSoon: () => void,
+    private readonly clock: Clock,
+  ) {}
+
+  /** Replaces the list with the good rows of a CSV file. A batch under way goes on with the new list. */
+  async upload(name: string, path: string, encoding: string | undefined): Promise<ListUpload> {
+    const report: Pick<ListUpload, 'skipped' | 'problems'> = { skipped: 0, problems: [] };
+    try {
+      const list = await fillList(this.database, await openCsv(path, { required: [ADDRESS_COLUMN], encoding }), {
+        owner: { name },
+        now: this.clock.now(),
+        onSkipped: (line, problem) => (report.skipped += 1) <= MAX_REPORTED && report.problems.push({ line, problem }),
+        check: (db, columns) => checkUsers(db, name, columns),
+      });
+      return { ...view(list), ...report };
+    } catch (error) {
+      throw error instanceof CsvFault ? new Refusal('invalid', error.message) : error;
+    } finally {
+      this.sweepSoon();
+    }
+  }
+
+  async read(name: string): Promise<RecipientList> {
+    return view(await requireList(this.database.db, name));
+  }
+
+  async list(query: PageQuery): Promise<Page<RecipientList>> {
+    return mapPage(await readPageById(query, (after, count) => store.namedLists(this.database.db, after, count)), view);
+  }
+
+  async delete(name: string): Promise<void> {
+    await this.database.transaction(async ({ db }) => {
+      await requireList(db, name);
+      const [user] = await usersOf(db, name);
+      if (user)
+        throw new Refusal('conflict', `The task "${user.task.name}" sends to this list. Change or delete it first.`);
+      await store.retireList(db, { name });
+    });
+    this.sweepSoon();
+  }
+}
+
+export async function requireList(db: Queries, name: string): Promise<store.ListRow> {
+  const list = await store.findList(db, { name });
+  if (list) return list;
+  const names = (await store.namedLists(db, 0, BATCH_SIZE)).map((other) => other.name!);
+  throw new Refusal(
+    'not-found',
+    `There is no recipient list "${name}".${didYouMean(nearest(name, names)) || ' Upload it first.'}`,
+  );
+}
+
+async function usersOf(db: Queries, name: string): Promise<TaskVersion[]> {
+  const users = [];
+  for (const { TaskId, RecipientList } of await callProcedure(db, 'EmailGetAllSendEmailTasks', {})) {
+    const task = RecipientList !== null && nameKey(RecipientList) === nameKey(name) && (await findTaskById(db, TaskId));
+    if (task) users.push(await versionOf(db, task));
+  }
+  return users;
+}
+
+async function checkUsers(db: Queries, name: string, columns: string[]): Promise<void> {
+  for (const { task, definition } of await usersOf(db, name)) {
+    try {
+      for (const { config } of emailStepsOf(definition))
+        new Templates(config).forColumns(columns, unsetInputsOf(definition));
+    } catch (error) {
+      throw new Refusal('conflict', `The task "${task.name}" could not send to this list. ${messageOf(error)}`);
+    }
+  }
+}
+
+function view(list: store.ListRow): RecipientList {
+  return {
+    name: list.name!,
+    count: list.size,
+    columns: store.columnsOf(list).filter(Boolean),
+    updatedAt: list.created_at.toISOString(),
+  };
+}

@@ -1,0 +1,119 @@
+import { setImmediate } from 'node:timers/promises';
+import type { SelectQueryBuilder } from 'kysely';
+import type { RecipientStatus } from '../schema-types.js';
+import { BATCH_SIZE } from '../storage/batches.js';
+import type { Queries, Row } from '../storage/database.js';
+import { prepared } from '../storage/prepared.js';
+import type { Tables } from '../storage/tables.js';
+import type { ListRow, Recipient } from './list-store.js';
+
+export type ResultRow = Row<'mailing_results'>;
+export type NewResult = Omit<ResultRow, 'id'>;
+
+/** Rows that one statement looks at, so that a long list holds up nothing else. */
+const READ_SPAN = 500;
+const COUNT_SPAN = 10_000;
+
+export const insertResult = prepared((db, row: NewResult) => db.insertInto('mailing_results').values(row));
+
+export async function deleteResult(db: Queries, { round_key, address_key }: NewResult): Promise<void> {
+  await db
+    .deleteFrom('mailing_results')
+    .where('round_key', '=', round_key)
+    .where('address_key', '=', address_key)
+    .execute();
+}
+
+function untriedIn(
+  db: Queries,
+  listId: number,
+  roundKey: string,
+  after: number,
+  span: number,
+): SelectQueryBuilder<Tables, 'recipients', object> {
+  return db
+    .selectFrom('recipients')
+    .where('list_id', '=', listId)
+    .where('ordinal', '>', after)
+    .where('ordinal', '<=', after + span)
+    .where(({ not, exists, selectFrom }) =>
+      not(
+        exists(
+          selectFrom('mailing_results as r')
+            .select('r.id')
+            .where('r.round_key', '=', roundKey)
+            .whereRef('r.address_key', '=', 'recipients.address_key'),
+        ),
+      ),
+    );
+}
+
+/** Those on the list who have no result, in its order. */
+export async function* untried(db: Queries, list: ListRow, roundKey: string): AsyncGenerator<Recipient> {
+  for (let after = 0; after < list.size; after += READ_SPAN, await setImmediate())
+    yield* await untriedIn(db, list.id, roundKey, after, READ_SPAN).selectAll().orderBy('ordinal').execute();
+}
+
+export async function countUntried(db: Queries, list: ListRow, roundKey: string): Promise<number> {
+  let total = 0;
+  for (let after = 0; after < list.size; after += COUNT_SPAN, await setImmediate()) {
+    const query = untriedIn(db, list.id, roundKey, after, COUNT_SPAN).select((eb) =>
+      eb.fn.countAll<number>().as('count'),
+    );
+    total += (await query.executeTakeFirstOrThrow()).count;
+  }
+  return total;
+}
+
+/** Newest first, so that a reader does not meet again the rows that it has just rewritten. */
+export function listResults(
+  db: Queries,
+  roundKey: string,
+  filter: { status: RecipientStatus } | { addressKey: string },
+  beforeId: number,
+  count: number,
+): Promise<ResultRow[]> {
+  let query = db.selectFrom('mailing_results').selectAll().where('round_key', '=', roundKey);
+  query =
+    'status' in filter ? query.where('status', '=', filter.status) : query.where('address_key', '=', filter.addressKey);
+  return (beforeId > 0 ? query.where('id', '<', beforeId) : query).orderBy('id', 'desc').limit(count).execute();
+}
+
+export async function hasDeferred(db: Queries, roundKey: string): Promise<boolean> {
+  return (await listResults(db, roundKey, { status: 'deferred' }, 0, 1)).length > 0;
+}
+
+/** Makes some of the failed ones due again, and returns how many. */
+export async function deferFailed(db: Queries, roundKey: string): Promise<number> {
+  const ids = (await listResults(db, roundKey, { status: 'failed' }, 0, BATCH_SIZE)).map(({ id }) => id);
+  if (ids.length > 0)
+    await db
+      .updateTable('mailing_results')
+      .set({ status: 'deferred', first_tried_at: null })
+      .where('id', 'in', ids)
+      .execute();
+  return ids.length;
+}
+
+/** Steps from one round to the next, so that many results cost no more than a few. */
+export async function* deadRounds(db: Queries): AsyncGenerator<string> {
+  for (let after = ''; ;) {
+    const next = await db
+      .selectFrom('mailing_results')
+      .select('round_key')
+      .where('round_key', '>', after)
+      .orderBy('round_key')
+      .limit(1)
+      .executeTakeFirst();
+    if (!next) return;
+    after = next.round_key;
+    if (!(await db.selectFrom('SendEmailTask').select('Id').where('RoundKey', '=', after).executeTakeFirst()))
+      yield after;
+  }
+}
+
+/** Deletes some of a round's results. Returns whether there may be more. */
+export async function shrinkRound(db: Queries, roundKey: string): Promise<boolean> {
+  const some = db.selectFrom('mailing_results').select('id').where('round_key', '=', roundKey).limit(BATCH_SIZE);
+  return (await db.deleteFrom('mailing_results').where('id', 'in', some).executeTakeFirstOrThrow()).numDeletedRows > 0;
+}

@@ -1,0 +1,112 @@
+import type { Parameters } from '../connections/connection.js';
+import { Refusal, checkWithin, messageOf } from '../errors.js';
+import type { EmailConfig, MailPreview, MailSample, MailTest } from '../schema-types.js';
+import type { Database } from '../storage/database.js';
+import { inputsOfRun, resolveInputs } from '../tasks/inputs.js';
+import type { Plugins } from '../tasks/plugin.js';
+import type { Resources } from '../tasks/resources.js';
+import { versionOf } from '../tasks/task-store.js';
+import { requireTask } from '../tasks/tasks.js';
+import type { Clock } from '../time/clock.js';
+import { MINUTE } from '../time/durations.js';
+import { type Mailbox, addressKey, readMailbox, requireMailbox } from '../protocol/addresses.js';
+import { emailStepsOf } from './email-step.js';
+import { addressColumnOf } from './fill-list.js';
+import { columnsOf, findRecipients, firstRecipient } from './list-store.js';
+import type { Letter, Mailer } from './mailer.js';
+import { noMailing } from './mailings.js';
+import { withQueryRows } from './query-recipients.js';
+import { requireList } from './recipient-lists.js';
+import { Templates } from './templates.js';
+
+interface Sample {
+  columns: string[];
+  recipient: { address: string; cells: string } | undefined;
+}
+
+/** Previews and test messages. Neither counts as part of the mailing. */
+export class Samples {
+  constructor(
+    private readonly database: Database,
+    private readonly resources: Resources,
+    private readonly mailer: Mailer,
+    private readonly plugins: Plugins,
+    private readonly clock: Clock,
+  ) {}
+
+  async preview(name: string, request: MailSample): Promise<MailPreview> {
+    return previewOf(await this.letterFor(name, request));
+  }
+
+  async sendTest(name: string, { to, ...request }: MailTest): Promise<MailPreview> {
+    const tester = checkWithin(['to'], () => requireMailbox(to));
+    const sample = await this.letterFor(name, request);
+    const letter = { ...sample, to: tester, subject: `[Test] ${sample.subject}` };
+    const verdict = await this.mailer.send(letter, AbortSignal.timeout(MINUTE));
+    if (verdict.result !== 'sent') throw new Refusal('conflict', `The test message was not sent. ${verdict.error}`);
+    return previewOf(letter);
+  }
+
+  private async letterFor(name: string, { address, inputs: given }: MailSample): Promise<Letter> {
+    const { db } = this.database;
+    const { task, definition } = await versionOf(db, await requireTask(db, name));
+    const [step] = emailStepsOf(definition);
+    if (!step) throw noMailing(task);
+    if (!this.plugins.has('EMAIL')) throw new Refusal('conflict', 'EMAIL is switched off on this server.');
+    const run = { id: 0, scheduled_at: this.clock.now(), time_zone: 'UTC' };
+    const inputs = inputsOfRun(definition, resolveInputs(definition.inputs, given), run);
+    const key = address && addressKey(checkWithin(['address'], () => requireMailbox(address)).address);
+    const { recipients } = step.config;
+    try {
+      const { columns, recipient } =
+        recipients.list === undefined
+          ? await this.fromQuery(recipients, inputs, key)
+          : await this.fromList(recipients.list, key);
+      const compose = new Templates(step.config).forColumns(columns, inputs);
+      if (recipient) return compose(recipient);
+    } catch (error) {
+      throw error instanceof Refusal && error.kind === 'unavailable'
+        ? error
+        : new Refusal('conflict', messageOf(error));
+    }
+    throw new Refusal(
+      'not-found',
+      address ? `${address} is not among the recipients.` : 'There is no recipient to show it for.',
+    );
+  }
+
+  private async fromList(name: string, key: string | undefined): Promise<Sample> {
+    const { db } = this.database;
+    const list = await requireList(db, name);
+    const recipient = key ? (await findRecipients(db, list.id, [key]))[0] : await firstRecipient(db, list.id);
+    return { columns: columnsOf(list), recipient };
+  }
+
+  private fromQuery(query: EmailConfig['recipients'], inputs: Parameters, key: string | undefined): Promise<Sample> {
+    const user = {
+      connection: (name: string) => this.resources.reveal('connection', name),
+      signal: AbortSignal.timeout(MINUTE),
+    };
+    return withQueryRows(query, user, inputs, async ({ header, rows }) => {
+      const column = addressColumnOf(header);
+      for await (const { cells } of rows) {
+        const address = readMailbox(cells[column]!)?.address;
+        if (address && (!key || addressKey(address) === key))
+          return { columns: header, recipient: { address, cells: JSON.stringify(cells.with(column, address)) } };
+      }
+      return { columns: header, recipient: undefined };
+    });
+  }
+}
+
+function previewOf({ from, to, replyTo, subject, text, html }: Letter): MailPreview {
+  const shown = ({ name, address }: Mailbox): string => (name ? `${name} <${address}>` : address);
+  return {
+    from: shown(from),
+    to: shown(to),
+    replyTo: replyTo ? shown(replyTo) : null,
+    subject,
+    text: text ?? null,
+    html: html ?? null,
+  };
+}

@@ -1,0 +1,66 @@
+import { InvalidField, Refusal, checkWithinAsync } from '../errors.js';
+import type { Queries } from '../storage/database.js';
+import { callProcedure } from '../storage/procedures.js';
+import { updateLinksOfTask } from '../tasks/links.js';
+import { stepsOf } from '../tasks/task-steps.js';
+import type { TaskListener } from '../tasks/tasks.js';
+import { deleteBatchesOfTask, updateMailing } from './batch-store.js';
+import { emailStepsOf, unsetInputsOf } from './email-step.js';
+import { type ListRow, columnsOf } from './list-store.js';
+import { requireList } from './recipient-lists.js';
+import { Templates } from './templates.js';
+
+/** Keeps SendEmailTask in step with the tasks. */
+export function followTasks(sweepSoon: () => void): TaskListener {
+  return {
+    async published({ db }, task, definition) {
+      const [step, second] = emailStepsOf(definition);
+      if (second)
+        throw new InvalidField(
+          [...second.field, 'plugin'],
+          'A task has one mailing. Give this step a task of its own.',
+        );
+      if (step && definition.serverMode === 'all')
+        throw new InvalidField(['serverMode'], 'Every server would send the mail. Use any or named.');
+      if (step) {
+        const { config } = step;
+        const { list, sql } = config.recipients;
+        if (list !== undefined)
+          await checkWithinAsync([...step.field, 'config'], async () =>
+            new Templates(config).forColumns(columnsOf(await namedList(db, list)), unsetInputsOf(definition)),
+          );
+        await callProcedure(db, 'EmailScheduleTaskUpdate', {
+          TaskId: task.id,
+          FromAddress: config.from,
+          ReplyTo: config.replyTo ?? null,
+          Priority: config.priority ?? 'normal',
+          Subject: config.subject,
+          TextBody: config.text ?? null,
+          HtmlBody: config.html ?? null,
+          RecipientList: list ?? null,
+          RecipientQuery: sql ?? null,
+          BatchSize: config.batchSize ?? null,
+          IsRepeating: config.repeat ?? false,
+          IsWholeTask: stepsOf(definition).length === 1,
+        });
+      } else {
+        // The row stays, because a job of the plan may still run a version that sends.
+        await updateMailing(db, task.id, { IsWholeTask: false, RecipientList: null });
+      }
+      await updateLinksOfTask(db, task.id);
+    },
+
+    deleting(tx, task) {
+      tx.afterCommit(sweepSoon);
+      return deleteBatchesOfTask(tx.db, task.id);
+    },
+  };
+}
+
+function namedList(db: Queries, name: string): Promise<ListRow> {
+  return requireList(db, name).catch((error: unknown) => {
+    throw error instanceof Refusal && error.kind === 'not-found'
+      ? new InvalidField(['recipients', 'list'], error.message)
+      : error;
+  });
+}

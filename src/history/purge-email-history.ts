@@ -1,0 +1,56 @@
+import type { SelectQueryBuilder } from 'kysely';
+import { DELETE_BATCH_SIZE, drain } from '../storage/batches.js';
+import type { Database, Queries } from '../storage/database.js';
+import type { Tables } from '../storage/tables.js';
+
+export interface EmailPurge {
+  batches: number;
+  schedules: number;
+}
+
+/**
+ * Removes the batches and the schedules that ended before a time, or in a dry run counts them.
+ * sql/mssql/maintenance/purge-email-history.sql does the same and gives the reasons; a test holds the two together.
+ */
+export async function purgeEmailHistory(database: Database, before: Date, dryRun = false): Promise<EmailPurge> {
+  const ended = await database.db
+    .selectFrom('Schedule')
+    .select('Id as id')
+    .where('EndTime', '<', before)
+    .where('Id', 'not in', (eb) =>
+      eb.selectFrom('ScheduleTask').select('ScheduleId').where('Status', '=', 'tsProcessing'),
+    )
+    .execute();
+  if (dryRun) {
+    const counted = oldBatches(database.db, before).select((eb) => eb.fn.countAll<number>().as('count'));
+    return { batches: (await counted.executeTakeFirstOrThrow()).count, schedules: ended.length };
+  }
+
+  const batches = await drain(() =>
+    database.transaction(async ({ db }) => {
+      const some = oldBatches(db, before).select('Id').limit(DELETE_BATCH_SIZE);
+      return Number(
+        (await db.deleteFrom('SendEmailHistory').where('Id', 'in', some).executeTakeFirstOrThrow()).numDeletedRows,
+      );
+    }),
+  );
+  let schedules = 0;
+  for (const { id } of ended) {
+    const { numDeletedRows } = await database.transaction(({ db }) =>
+      db.deleteFrom('Schedule').where('Id', '=', id).where('EndTime', '<', before).executeTakeFirstOrThrow(),
+    );
+    schedules += Number(numDeletedRows);
+  }
+  return { batches, schedules };
+}
+
+function oldBatches(db: Queries, before: Date): SelectQueryBuilder<Tables, 'SendEmailHistory', object> {
+  return db
+    .selectFrom('SendEmailHistory')
+    .where('BatchEndTime', '<', before)
+    .where(({ not, exists, selectFrom }) =>
+      not(
+        exists(selectFrom('runs').select('runs.id').whereRef('runs.id', '=', 'RunId').where('finished_at', 'is', null)),
+      ),
+    );
+}

@@ -1,0 +1,33 @@
+import { createWriteStream } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import type { IncomingMessage } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+
+/** Keeps a body in a private file for as long as it is used, so that memory does not grow with it. */
+export async function withUpload<T>(
+  request: IncomingMessage,
+  limit: number,
+  use: (path: string) => Promise<T>,
+): Promise<T> {
+  // In the shape of the body parser's own errors.
+  const tooLarge = Object.assign(new Error('too large'), { status: 413, limit });
+  if (Number(request.headers['content-length']) > limit) throw tooLarge;
+  const folder = await mkdtemp(join(tmpdir(), 'shadowbind-upload-'));
+  try {
+    const path = join(folder, 'body');
+    await pipeline(async function* () {
+      let size = 0;
+      for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+        if ((size += chunk.length) > limit) throw tooLarge;
+        yield chunk;
+      }
+    }, createWriteStream(path)).catch((error: Error) => {
+      throw request.errored ? Object.assign(error, { status: 400 }) : error;
+    });
+    return await use(path);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}

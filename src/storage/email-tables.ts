@@ -1,0 +1,77 @@
+import type { Generated } from 'kysely';
+import type { BatchStatus, RecipientStatus } from '../schema-types.js';
+
+/** `open` has people who have not been tried, and `retrying` only some whom the mail server has put off. */
+export type MailingStage = 'open' | 'retrying' | 'finished';
+
+export type AlertKind = 'bind' | 'shadow' | 'parked';
+
+/** The tables of mailings and alerts. */
+export interface EmailTables {
+  SendEmailTask: {
+    /** The task's. */
+    Id: number;
+    FromAddress: string;
+    ReplyTo: string | null;
+    Priority: string;
+    Subject: string;
+    TextBody: string | null;
+    HtmlBody: string | null;
+    RecipientList: string | null;
+    RecipientQuery: string | null;
+    BatchSize: number | null;
+    IsRepeating: boolean;
+    /** The task has no other step, so its schedules need not run it when there is nothing to send. */
+    IsWholeTask: boolean;
+    /** Names the results since the last reset, and makes Message-IDs differ from those before it. */
+    RoundKey: string;
+    Stage: MailingStage;
+    IsStopped: boolean;
+  };
+  SendEmailHistory: {
+    Id: Generated<number>;
+    TaskId: number;
+    ScheduleTaskId: number | null;
+    RunId: number | null;
+    Lease: string | null;
+    BatchStatus: BatchStatus;
+    BatchStartTime: Date;
+    BatchEndTime: Date | null;
+    SuccessfulEmailCount: number;
+    FailedEmailCount: number;
+    /** Those whom it tried for the first time, which is what a batch size limits. */
+    NewRecipientCount: number;
+    Message: string | null;
+  };
+  recipient_lists: {
+    id: Generated<number>;
+    name_key: string | null;
+    name: string | null;
+    task_id: number | null;
+    column_names: string;
+    size: number;
+    is_retired: boolean;
+    created_at: Date;
+  };
+  recipients: {
+    list_id: number;
+    /** From 1, with no gaps. */
+    ordinal: number;
+    line: number;
+    address_key: string;
+    address: string;
+    cells: string;
+  };
+  mailing_results: {
+    id: Generated<number>;
+    round_key: string;
+    address_key: string;
+    address: string;
+    status: RecipientStatus;
+    detail: string | null;
+    /** Null while an operator's wish to try again has not been acted on. */
+    first_tried_at: Date | null;
+    recorded_at: Date;
+  };
+  alerts: { id: Generated<number>; kind: AlertKind; text: string; raised_at: Date };
+}

@@ -1,0 +1,49 @@
+import type { Queries } from '../storage/database.js';
+import { linkStatus } from '../storage/link-status.js';
+import { type LinkFacts, callProcedure } from '../storage/procedures.js';
+import type { RunRow } from './run-store.js';
+
+/*
+ * A row of ScheduleTask links a schedule to a task. Every change of one is made with the task locked, so that its
+ * status always agrees with the task's runs.
+ */
+
+export async function readLink(db: Queries, Id: number): Promise<LinkFacts | undefined> {
+  return (await callProcedure(db, 'SchedGetScheduleTask', { Id }))[0];
+}
+
+/** Brings the link's status up to date, with these changes. */
+export async function updateLink(
+  db: Queries,
+  Id: number,
+  { dueAt, hasRun = false }: { dueAt?: Date | null; hasRun?: boolean } = {},
+): Promise<LinkFacts | undefined> {
+  const link = await readLink(db, Id);
+  if (!link) return undefined;
+  if (dueAt !== undefined) link.NextDueTime = dueAt;
+  await callProcedure(db, 'SchedUpdateScheduleTask', {
+    Id,
+    Status: linkStatus(link),
+    ExecuteCount: link.ExecuteCount + Number(hasRun),
+    NextDueTime: link.NextDueTime,
+  });
+  return link;
+}
+
+export async function updateLinksOfTask(db: Queries, taskId: number): Promise<void> {
+  for (const { Id } of await db.selectFrom('ScheduleTask').select('Id').where('TaskId', '=', taskId).execute())
+    await updateLink(db, Id);
+}
+
+export async function keepLinkAlive(db: Queries, Id: number, LastKeepAliveTime: Date): Promise<void> {
+  await db.updateTable('ScheduleTask').set({ LastKeepAliveTime }).where('Id', '=', Id).execute();
+}
+
+/** For a run that has ended. Returns when its link is next due. */
+export async function freeLink(db: Queries, { link_id: Id, started_at }: RunRow): Promise<Date | null | undefined> {
+  if (Id === null) return undefined;
+  const link = started_at
+    ? await updateLink(db, Id, { hasRun: true })
+    : (await callProcedure(db, 'SchedGetScheduleTask', { Id, Release: true }))[0];
+  return link?.NextDueTime;
+}

@@ -1,0 +1,97 @@
+import { expect } from 'chai';
+import { PRECEDING, daily } from '../support/api.js';
+import { eventually } from '../support/eventually.js';
+import { reply, startMailing } from '../support/mail.js';
+import { startReceiver } from '../support/receiver.js';
+import { script } from '../support/tasks.js';
+import { NOW, RUN, startEngine } from '../support/test-engine.js';
+
+const MINUTE = 60_000;
+const [ANN, BO] = ['ann@example.com', 'bo@example.com'];
+
+describe('alert e-mails', () => {
+  let engine, mail;
+  beforeEach(async () => {
+    ({ engine, mail } = await startMailing({ email: { alerts: { to: [ANN, BO], everyMs: 15 * MINUTE } } }));
+    await engine.define('S', { validFrom: '2027-03-01', runCycles: [daily('08:00')] });
+    await engine.extend('2027-03-06T00:00Z');
+  });
+  const failBinds = (count) =>
+    Promise.all(Array.from({ length: count }, () => engine.bind('S', NOW, PRECEDING, { job: 'TYPO' })));
+  const subjects = async (to) => (await mail.read(to)).map(({ subject }) => subject);
+  const counted = () =>
+    engine.after(100, async () => (await engine.database.db.selectFrom('alerts').select('id').execute()).length === 0);
+
+  it('group the failed binds, for each person once however many nodes there are', async () => {
+    if (engine.database.isShared)
+      await startEngine({ clock: engine.clock, openDatabase: engine.openDatabase, email: engine.email });
+    await failBinds(25);
+    await engine.after(200, () => mail.received.length === 2);
+    const [{ subject, text }] = await mail.read(ANN);
+    expect(subject).to.equal('shadowbind: 25 binds failed');
+    expect([
+      text.match(/to WS\/S\/TYPO: /g).length,
+      text.includes('and 5 more'),
+      text.includes(engine.url),
+    ]).to.deep.equal([20, true, true]);
+
+    const sentAt = engine.clock.time;
+    for (const count of [1, 2]) await failBinds(count).then(counted);
+    await engine.after(20_000, () => mail.received.length === 4);
+    expect(engine.clock.time - sentAt).to.be.above(14 * MINUTE);
+    expect(await subjects(BO)).to.deep.equal([subject, 'shadowbind: 3 binds failed']);
+  });
+
+  it('do not pile up while the mail server is down, and outlast a restart', async () => {
+    mail.onMail = () => reply(421, 'Down');
+    for (let i = 0; i < 4; i += 1) {
+      await failBinds(1).then(counted);
+      engine.clock.advance(20 * MINUTE);
+      await eventually(async () => (await engine.items('/v1/outbox?state=pending')).length === 2);
+    }
+    await engine.stop();
+    mail.onMail = () => {};
+    await engine.start();
+    await engine.after(1000, () => mail.received.length === 4);
+    expect(await subjects(ANN)).to.deep.equal(['shadowbind: 1 bind failed', 'shadowbind: 3 binds failed']);
+  });
+
+  it('tell of a shadow job that could not be bound, and of a parked notification', async () => {
+    const dead = await startReceiver(engine);
+    dead.answer = (response) => response.writeHead(500).end();
+    await dead.bind('S', RUN);
+    await engine.define('PAY', {
+      jobs: [{ name: 'WAIT', shadow: { remote: 'gone', workstation: 'WS', stream: 'S', job: 'JOB' } }],
+    });
+    await engine.add('PAY', NOW);
+    await engine.after(500, () => mail.received.length === 2);
+    engine.clock.advance(5 * 1440 * MINUTE);
+    await engine.after(500, () => mail.received.length === 4);
+    const [shadow, parked] = await mail.read(ANN);
+    expect(shadow.text).to.match(
+      /1 shadow job could not be bound:\s+\S+ +WS\/PAY\/WAIT at 2027-03-04T10:00\S*: There is no remote "gone"/,
+    );
+    expect(parked.text).to.match(new RegExp(`1 notification was parked:[^]*"${dead.name}": HTTP 500[^]*outbox replay`));
+  });
+});
+
+describe("a run's notice by e-mail", () => {
+  it('goes to each address when the run fails, and holds none of its output', async () => {
+    const { engine, mail, tasks } = await startMailing();
+    const notify = { email: [ANN, `Bo <${BO}>`], on: 'failure' };
+    await engine.refused(400, /^notify\.email\[0\]: Give one/, 'PUT', '/v1/tasks/t', {
+      ...script(''),
+      notify: { email: ['ann'] },
+    });
+    await tasks.run({ ...script(''), notify });
+    await tasks.run({ ...script('console.error("private"); process.exit(3)'), notify });
+    await eventually(async () => (await engine.items('/v1/outbox?state=delivered')).length === 2);
+    const [{ subject, text }] = await mail.read(BO);
+    expect([subject, mail.addresses(), text.includes('private')]).to.deep.equal([
+      'shadowbind: "t" failed',
+      [ANN, BO],
+      false,
+    ]);
+    expect(JSON.stringify(await engine.items('/v1/outbox'))).not.to.include('ann@');
+  });
+});
