@@ -12,6 +12,9 @@ interface Entry {
   isNew: boolean;
 }
 
+/** A commit costs as much as sending a message, so a result waits this long for company. */
+const GATHER_MS = 2;
+
 /**
  * Stores a batch's results, each with the counts that it leads to. Those that arrive together share a transaction.
  * The batch's status mirrors the run's lease, so these writes show that, and need not lock the task.
@@ -22,7 +25,7 @@ export class BatchRecorder {
   /** What the last write heard of the mailing and its schedule. */
   isStopped = false;
   endsAt: Date | null;
-  private gathering: { entries: Entry[]; written: Promise<void> } | undefined;
+  private gathering: { entries: Entry[]; start: () => void; written: Promise<void> } | undefined;
   private writes: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -33,14 +36,19 @@ export class BatchRecorder {
     this.endsAt = batch.endsAt;
   }
 
-  /** Resolves once the result is durable. */
-  record(result: NewResult, isNew: boolean): Promise<void> {
+  /** Resolves once the result is durable. `others` is how many more are on their way. */
+  record(result: NewResult, isNew: boolean, others: number): Promise<void> {
     if (!this.gathering) {
       const entries: Entry[] = [];
-      this.gathering = { entries, written: this.inTurn(() => this.write(entries)) };
+      let start = (): void => {};
+      const gathered = new Promise<void>((resolve) => (start = resolve));
+      const timer = setTimeout(start, GATHER_MS);
+      const written = gathered.then(() => clearTimeout(timer)).then(() => this.inTurn(() => this.write(entries)));
+      this.gathering = { entries, start, written };
     }
-    this.gathering.entries.push({ result, isNew });
-    return this.gathering.written;
+    const { entries, start, written } = this.gathering;
+    if (entries.push({ result, isNew }) > others) start();
+    return written;
   }
 
   keepAlive(): Promise<void> {

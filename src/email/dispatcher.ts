@@ -46,6 +46,7 @@ export class Dispatcher {
   private readonly closing = new AbortController();
   private readonly keptAlive: Promise<void>;
   private drops = 0;
+  private inFlight = 0;
 
   constructor(
     private readonly mailer: Mailer,
@@ -119,6 +120,7 @@ export class Dispatcher {
     await this.recorder.record(
       { round_key: this.terms.roundKey, address_key, address, status, detail, first_tried_at, recorded_at: now },
       firstTriedAt === undefined,
+      this.inFlight,
     );
     this.terms.onResult(address, status, detail);
   }
@@ -134,7 +136,8 @@ export class Dispatcher {
     // The same at every try, so that a mail program can tell a repeat.
     letter.messageId = messageIdOf(textKey(`${this.terms.roundKey} ${addressee.address_key}`), letter.from);
     for (let tries = 0; await this.maySend(); tries += 1) {
-      const verdict = await this.mailer.send(letter, this.cutOff.signal);
+      this.inFlight += 1;
+      const verdict = await this.mailer.send(letter, this.cutOff.signal).finally(() => (this.inFlight -= 1));
       this.drops = verdict.result === 'dropped' ? this.drops + 1 : 0;
       if (verdict.result === 'sent' || verdict.result === 'refused' || verdict.result === 'deferred') return verdict;
       if (verdict.result === 'dropped' && this.drops < MAX_DROPS) return verdict;
