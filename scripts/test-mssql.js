@@ -20,6 +20,7 @@ const SUITES = [
   'e2e/wait',
   'e2e/administer',
   'e2e/email',
+  'e2e/migrate',
 ];
 
 if (process.env.SHADOWBIND_TEST_DATABASE) {

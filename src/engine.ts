@@ -5,12 +5,16 @@ import { Vault } from './access/vault.js';
 import { NO_ALERTS, storeAlerts } from './alerts/raise-alert.js';
 import { Binds } from './binds/binds.js';
 import { notificationCourier } from './binds/notification-courier.js';
+import { previewStream } from './definitions/preview-stream.js';
 import { saveAll } from './definitions/save-all.js';
+import { SavesUnderWay } from './definitions/save-progress.js';
 import { Email, type EmailPolicy } from './email/email.js';
 import { InvalidField } from './errors.js';
 import { purgeHistory } from './history/purge-history.js';
+import type { StreamName } from './names.js';
 import { OutboxDesk } from './outbox/outbox-desk.js';
 import { Outbox } from './outbox/outbox.js';
+import { followWarnings } from './plans/follow-warnings.js';
 import type { PlanPolicy } from './plans/horizon.js';
 import { Plans } from './plans/plans.js';
 import { moveHistoryCut } from './plans/purge-instances.js';
@@ -21,7 +25,17 @@ import type { Log } from './runtime/log.js';
 import { Loop } from './runtime/loop.js';
 import { purgeLog } from './scheduler-log/log-entries.js';
 import { Schedules } from './schedules/schedules.js';
-import type { Definitions, PluginName, PurgeResult, SaveQuery, SaveResult } from './schema-types.js';
+import type {
+  Definitions,
+  PlanPreview,
+  PlanPreviewQuery,
+  PluginName,
+  PurgeResult,
+  SaveQuery,
+  SaveResult,
+} from './schema-types.js';
+import { RemoteForecasts } from './shadows/remote-forecasts.js';
+import { RemoteLink } from './shadows/remote-link.js';
 import { Shadows } from './shadows/shadows.js';
 import type { Database } from './storage/database.js';
 import { noticeCourier } from './tasks/notices.js';
@@ -60,12 +74,14 @@ export class Engine {
   readonly schedules: Schedules;
   readonly email: Email;
   readonly outboxDesk: OutboxDesk;
+  readonly saves = new SavesUnderWay();
   readonly database: Database;
   readonly clock: Clock;
   readonly log: Log;
   /** Where other engines reach this one. Known from `start` on, because a port may be picked late. */
   publicUrl = '';
   private readonly outbox: Outbox;
+  private readonly remoteLink: RemoteLink;
   private readonly background: { start(): void; stop(): Promise<void> }[];
   private readonly stopping = new AbortController();
 
@@ -90,8 +106,9 @@ export class Engine {
     const raiseAlert = email.alerts.to.length > 0 ? storeAlerts(clock) : NO_ALERTS;
     const publicUrl = (): string => this.publicUrl;
     this.outbox = new Outbox(database, raiseAlert, clock, log);
+    this.remoteLink = new RemoteLink(vault, exchange);
     this.outboxDesk = new OutboxDesk(this.outbox, database, clock);
-    this.plans = new Plans(database, policy, clock, log);
+    this.plans = new Plans(database, policy, raiseAlert, clock, log);
     this.binds = new Binds(database, this.outbox, raiseAlert, clock, log);
     // Filled below, because the SHADOW and EMAIL plugins need features that need the runs.
     const plugins = new Map<string, Plugin>();
@@ -121,6 +138,7 @@ export class Engine {
     this.background = [
       this.outbox,
       this.plans.launcher,
+      this.plans.followChecks,
       this.binds.deadlines,
       this.shadows.reconciler,
       this.tasks.worker,
@@ -165,8 +183,20 @@ export class Engine {
 
   async saveDefinitions(principal: Principal, definitions: Definitions, query: SaveQuery): Promise<SaveResult> {
     const writers = { tasks: this.tasks.definitions, plans: this.plans.definitions, schedules: this.schedules };
-    const saved = await saveAll(this.database, writers, principal, definitions, query);
-    return { ...saved, warnings: await this.shadows.remotes.warningsFor(definitions.streams ?? []) };
+    const { streams = [] } = definitions;
+    const saved = await this.saves.track(query.progressId, streams.length, (onProgress) =>
+      saveAll(this.database, writers, principal, definitions, query, onProgress),
+    );
+    const warnings = [
+      await this.shadows.remotes.warningsFor(streams),
+      await followWarnings(this.database.db, principal.scope, streams),
+    ];
+    return { ...saved, warnings: warnings.flat() };
+  }
+
+  previewStream({ scope }: Principal, name: StreamName, query: PlanPreviewQuery): Promise<PlanPreview> {
+    const remotes = new RemoteForecasts(this.database.db, this.remoteLink);
+    return previewStream(this.database.db, remotes, scope, name, query, this.clock.now());
   }
 
   /** Its token stops working first, so that it makes no new binds while the old ones are removed. */

@@ -6,6 +6,9 @@ export interface StreamName {
   stream: string;
 }
 
+/** In the place of a job's name: all the jobs of an instance. */
+export const WHOLE_INSTANCE = '*';
+
 /** The form in which names compare. Passing through upper case joins letters such as ß and ss, or σ and ς. */
 export function foldName(name: string): string {
   return name.toLowerCase().toUpperCase().toLowerCase().normalize('NFC');

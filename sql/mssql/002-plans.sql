@@ -93,3 +93,24 @@ CREATE TABLE dbo.jobs (
 CREATE UNIQUE INDEX jobs_by_instance ON dbo.jobs (instance_id, name_key);
 CREATE INDEX jobs_by_launch ON dbo.jobs (launch_at) INCLUDE (instance_id) WHERE launch_at IS NOT NULL;
 CREATE INDEX jobs_by_run ON dbo.jobs (run_id) WHERE run_id IS NOT NULL;
+
+-- What a job, or with no job_key each job of an instance, follows in another stream.
+-- check_at is set while the row is to be looked at, and watch_key names the change that makes it so again.
+CREATE TABLE dbo.follows (
+  id bigint IDENTITY NOT NULL,
+  instance_id bigint NOT NULL,
+  job_key nvarchar(32) NULL,
+  definition nvarchar(max) NOT NULL,
+  target_job_key nvarchar(32) NOT NULL,
+  matched_at datetime2(3) NULL,
+  watch_key nvarchar(40) NULL,
+  window_to_at datetime2(3) NULL,
+  is_held bit NOT NULL,
+  check_at datetime2(3) NULL,
+  CONSTRAINT follows_pk PRIMARY KEY (id),
+  CONSTRAINT follows_instance FOREIGN KEY (instance_id) REFERENCES dbo.instances (id) ON DELETE CASCADE
+);
+CREATE INDEX follows_by_instance ON dbo.follows (instance_id);
+CREATE INDEX follows_by_watch ON dbo.follows (watch_key, window_to_at) WHERE watch_key IS NOT NULL;
+CREATE INDEX follows_by_check ON dbo.follows (check_at) INCLUDE (instance_id) WHERE check_at IS NOT NULL;
+CREATE INDEX follows_held ON dbo.follows (is_held, instance_id) WHERE is_held = 1;

@@ -83,3 +83,22 @@ CREATE TABLE jobs (
 CREATE UNIQUE INDEX jobs_by_instance ON jobs (instance_id, name_key);
 CREATE INDEX jobs_by_launch ON jobs (launch_at) WHERE launch_at IS NOT NULL;
 CREATE INDEX jobs_by_run ON jobs (run_id) WHERE run_id IS NOT NULL;
+
+-- What a job, or with no job_key each job of an instance, follows in another stream.
+-- check_at is set while the row is to be looked at, and watch_key names the change that makes it so again.
+CREATE TABLE follows (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  instance_id INTEGER NOT NULL REFERENCES instances (id) ON DELETE CASCADE,
+  job_key TEXT,
+  definition TEXT NOT NULL,
+  target_job_key TEXT NOT NULL,
+  matched_at INTEGER,
+  watch_key TEXT,
+  window_to_at INTEGER,
+  is_held INTEGER NOT NULL,
+  check_at INTEGER
+) STRICT;
+CREATE INDEX follows_by_instance ON follows (instance_id);
+CREATE INDEX follows_by_watch ON follows (watch_key, window_to_at) WHERE watch_key IS NOT NULL;
+CREATE INDEX follows_by_check ON follows (check_at) WHERE check_at IS NOT NULL;
+CREATE INDEX follows_held ON follows (is_held, instance_id) WHERE is_held = 1;

@@ -18,6 +18,11 @@ const WORDS: Record<AlertKind, { one: string; many: string; advice: string }> = 
     many: 'shadow jobs could not be bound',
     advice: 'What follows them is held. Mend the cause, and rerun them with `shadowbind instances rerun`.',
   },
+  held: {
+    one: 'job is held, as what it follows has no match',
+    many: 'jobs are held, as what they follow has no match',
+    advice: '`shadowbind instances show` says what each waits for.',
+  },
   bind: {
     one: 'bind failed',
     many: 'binds failed',

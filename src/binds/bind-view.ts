@@ -1,5 +1,5 @@
-import { didYouMean, streamLabel } from '../names.js';
-import { stateOf } from '../protocol/bind-states.js';
+import { WHOLE_INSTANCE, didYouMean, streamLabel } from '../names.js';
+import { awaitedInWords, noInstanceInWords, stateOf } from '../protocol/bind-states.js';
 import type { Bind, BindAnswer, BindEvent, Criteria } from '../schema-types.js';
 import type { Row } from '../storage/database.js';
 import { fromJson } from '../storage/json-columns.js';
@@ -49,21 +49,12 @@ export function eventView({ sequence, status, job_status, changed_at }: Row<'bin
   return { sequence, at: changed_at.toISOString(), status, state: stateOf(status), jobStatus: job_status };
 }
 
-const JOB_STATUS_WORDS = {
-  waiting: 'has not started',
-  running: 'is running',
-  succeeded: 'has succeeded',
-  failed: 'has failed',
-  cancelled: 'was cancelled',
-};
-
 function inWords(bind: Asked & Answer): string {
   const stream = streamLabel(bind);
   const instance = `instance of ${stream} at ${bind.instance_at && showInstant(bind.instance_at)}`;
-  if (bind.job_status) return `Bound to the ${instance}, where "${bind.job}" ${JOB_STATUS_WORDS[bind.job_status]}.`;
+  if (bind.job_status) return `Bound to the ${instance}, ${awaitedInWords(bind.job, bind.job_status)}.`;
 
-  const [from, to] = [bind.window_from_at && showInstant(bind.window_from_at), showInstant(bind.window_to_at)];
-  const none = `${stream} has no instance ${from ? `from ${from} to ${to}` : `at or before ${to}`}`;
+  const none = noInstanceInWords(stream, { from: bind.window_from_at, to: bind.window_to_at });
   const deadline = bind.wait_until_at && showInstant(bind.wait_until_at);
   switch (bind.reason ?? stateOf(bind.status)) {
     case 'bound-ltp':
@@ -81,7 +72,7 @@ function inWords(bind: Asked & Answer): string {
         ? `The ${instance} matches, but was removed. No other takes its place.`
         : `${stream} was deleted or made a draft, so its last run does not count.`;
     case 'job-not-in-instance':
-      return `The ${instance} matches, but has no job "${bind.job}".`;
+      return `The ${instance} matches, but has no ${bind.job === WHOLE_INSTANCE ? 'jobs' : `job "${bind.job}"`}.`;
     default:
       return `The plan does not yet reach far enough to tell which instance of ${stream} matches. The answer comes when it is extended.`;
   }

@@ -1,9 +1,10 @@
 import type { Principal } from '../access/principal.js';
 import { daysFor, isInWindow } from '../matching/window.js';
 import { instancesAround } from '../plans/find-target.js';
-import { findJob } from '../plans/job-store.js';
+import { forecastOf } from '../plans/forecast.js';
 import { phaseAt } from '../plans/stream-facts.js';
 import { lockStream } from '../plans/stream-store.js';
+import { findAwaited } from '../plans/whole-instance.js';
 import { BindStatus } from '../protocol/bind-states.js';
 import type { ExplainRequest, Explanation } from '../schema-types.js';
 import { type Database, rehearse } from '../storage/database.js';
@@ -25,7 +26,8 @@ export function explain(
   return rehearse(database, async ({ db }) => {
     const stream = await lockStream(db, asked);
     requireCriteria(request, asked, stream);
-    const answer = await matchRequest(db, stream, asked, BindStatus.received, now);
+    const forecast = request.forecast ? await forecastOf(db, stream, now) : undefined;
+    const answer = await matchRequest(db, stream, asked, BindStatus.received, now, forecast);
     const question = questionOf(asked);
     const centre = laterOf(earlierOf(question.at, answer.window_to_at), answer.window_from_at ?? question.at);
 
@@ -34,7 +36,7 @@ export function explain(
       candidates.push({
         scheduledAt: scheduled_at.toISOString(),
         plan: state === 'deleted' ? 'removed' : state,
-        jobStatus: (await findJob(db, id, asked.job_key))?.status ?? null,
+        jobStatus: (await findAwaited(db, id, asked.job_key))?.status ?? null,
         chosen: +scheduled_at === answer.instance_at?.getTime(),
         why: verdict(scheduled_at, question.at, answer),
       });

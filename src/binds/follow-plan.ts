@@ -1,5 +1,5 @@
-import { findJob } from '../plans/job-store.js';
 import type { PlanListener } from '../plans/plan-events.js';
+import { type AwaitedJob, WHOLE_INSTANCE_KEY, findAwaited } from '../plans/whole-instance.js';
 import { BindStatus } from '../protocol/bind-states.js';
 import type { BrokenBind } from '../schema-types.js';
 import type { Clock } from '../time/clock.js';
@@ -24,7 +24,7 @@ export function followPlan(publisher: BindPublisher, onWaiting: () => void, cloc
     async jobsPlanned(tx, instanceIds) {
       const broken: BrokenBind[] = [];
       for (const { instanceId, key } of await findBoundJobs(tx.db, instanceIds)) {
-        const job = await findJob(tx.db, instanceId, key);
+        const job = await findAwaited(tx.db, instanceId, key);
         for await (const bind of openBindsOfJob(tx.db, instanceId, key)) {
           const standing = inCurrentPlan(bind.instance_at!, job);
           await publisher.move(tx, bind, {
@@ -52,6 +52,11 @@ export function followPlan(publisher: BindPublisher, onWaiting: () => void, cloc
     async jobChanged(tx, job) {
       for await (const bind of openBindsOfJob(tx.db, job.instance_id, job.name_key)) {
         await publisher.move(tx, bind, inCurrentPlan(bind.instance_at!, job));
+      }
+      let whole: AwaitedJob | undefined;
+      for await (const bind of openBindsOfJob(tx.db, job.instance_id, WHOLE_INSTANCE_KEY)) {
+        whole ??= await findAwaited(tx.db, job.instance_id, WHOLE_INSTANCE_KEY);
+        await publisher.move(tx, bind, inCurrentPlan(bind.instance_at!, whole));
       }
     },
   };

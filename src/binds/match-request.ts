@@ -1,20 +1,21 @@
 import { principalOf } from '../access/principal.js';
 import { findCallerById } from '../access/caller-store.js';
 import type { Scope } from '../access/scope.js';
-import { chooseInstance } from '../matching/choose-instance.js';
-import { type Question, windowOf } from '../matching/window.js';
+import type { Question } from '../matching/window.js';
 import { foldName, nearest } from '../names.js';
-import { timelineOf } from '../plans/instance-store.js';
-import { findJob, findJobs } from '../plans/job-store.js';
-import { phaseAt } from '../plans/stream-facts.js';
+import type { Forecast } from '../plans/forecast.js';
+import { findJobs } from '../plans/job-store.js';
+import { matchInstance } from '../plans/match-instance.js';
 import type { StreamRow } from '../plans/stream-store.js';
 import { suggestStream } from '../plans/suggest-stream.js';
+import { findAwaited } from '../plans/whole-instance.js';
+import { BindStatus } from '../protocol/bind-states.js';
 import type { Criteria } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
 import { toJson } from '../storage/json-columns.js';
 import type { Asked } from './bind-request.js';
 import type { BindRow } from './bind-store.js';
-import { type Standing, afterMatching } from './next-status.js';
+import { type Standing, afterMatching, inCurrentPlan } from './next-status.js';
 
 export type Answer = Standing & Pick<BindRow, 'window_from_at' | 'window_to_at' | 'suggestion'>;
 
@@ -29,13 +30,13 @@ export async function matchRequest(
   asked: Asked,
   previousStatus: number,
   now: Date,
+  forecast?: Forecast,
 ): Promise<Answer> {
   const question = questionOf(asked);
-  const window = windowOf(question, phaseAt(stream, question.at));
-  const choice = await chooseInstance(question.at, window, timelineOf(db, stream));
+  const { window, choice } = await matchInstance(db, stream, question, forecast?.timeline);
   const current = choice.kind === 'chosen' && choice.instance.state === 'current' ? choice.instance : undefined;
-  const job = current && (await findJob(db, current.id, asked.job_key));
-  const standing = afterMatching({
+  const job = current && (await findAwaited(db, current.id, asked.job_key));
+  let standing = afterMatching({
     choice,
     job,
     previousStatus,
@@ -44,6 +45,13 @@ export async function matchRequest(
     at: question.at,
     waitUntil: asked.wait_until_at,
   });
+
+  if (
+    choice.kind === 'chosen' &&
+    standing.status === BindStatus.boundLtp &&
+    forecast?.willHave(choice.instance, asked.job_key) === false
+  )
+    standing = inCurrentPlan(choice.instance.scheduled_at, undefined);
 
   let suggestion: string | null = null;
   if (current && !job) suggestion = await suggestJob(db, current.id, asked.job);

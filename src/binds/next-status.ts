@@ -1,8 +1,9 @@
 import type { Choice } from '../matching/choose-instance.js';
 import type { InstanceRow } from '../plans/instance-store.js';
-import type { JobRow } from '../plans/job-store.js';
+import { predatesRetirement } from '../plans/match-instance.js';
 import { isBefore } from '../plans/stream-facts.js';
 import type { StreamRow } from '../plans/stream-store.js';
+import type { AwaitedJob } from '../plans/whole-instance.js';
 import { BindStatus, isFailed } from '../protocol/bind-states.js';
 import type { BindReason } from '../schema-types.js';
 import type { Row } from '../storage/database.js';
@@ -25,7 +26,7 @@ export type Standing = Pick<
 export interface MatchFacts {
   choice: Choice<InstanceRow>;
   /** The requested job in the chosen instance. */
-  job: JobRow | undefined;
+  job: AwaitedJob | undefined;
   previousStatus: number;
   at: Date;
   waitUntil: Date | null;
@@ -54,10 +55,7 @@ export function afterMatching({ choice, job, previousStatus, at, waitUntil, stre
     return mayWait ? { ...UNBOUND, status: BindStatus.waitingCp } : failed(BindStatus.failedLtp, 'no-instance');
 
   const { instance } = choice;
-  const { current_end_at: currentEnd, retired_at: retiredAt } = stream;
-  // The last run of a stream that has been deleted must not stand in for all the runs that would have followed.
-  if (retiredAt && instance.scheduled_at < retiredAt && retiredAt <= at)
-    return failed(BindStatus.failedLtp, 'instance-removed');
+  if (predatesRetirement(stream, instance, at)) return failed(BindStatus.failedLtp, 'instance-removed');
   if (instance.state === 'long-term') {
     return {
       ...UNBOUND,
@@ -68,10 +66,10 @@ export function afterMatching({ choice, job, previousStatus, at, waitUntil, stre
   }
   return instance.state === 'current'
     ? inCurrentPlan(instance.scheduled_at, job)
-    : removed(instance.scheduled_at, isBefore(instance.scheduled_at, currentEnd));
+    : removed(instance.scheduled_at, isBefore(instance.scheduled_at, stream.current_end_at));
 }
 
-export function inCurrentPlan(instanceAt: Date, job: JobRow | undefined): Standing {
+export function inCurrentPlan(instanceAt: Date, job: AwaitedJob | undefined): Standing {
   if (!job) return failed(BindStatus.failedCp, 'job-not-in-instance', instanceAt);
   return {
     status: BindStatus.boundCp,

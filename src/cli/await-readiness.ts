@@ -35,13 +35,15 @@ export async function awaitReadiness(
   }
 }
 
-function blockerInWords({ name, status, shadow, task }: Job): string {
+function blockerInWords({ name, status, shadow, task, followsOutside }: Job): string {
+  if (followsOutside?.[0]) return `"${name}": ${followsOutside[0].detail}`;
   const detail = (shadow ?? task)?.detail;
   return `"${name}" (${status})${detail ? `: ${detail}` : ''}`;
 }
 
-function exitCodeFor({ shadow }: Job): number {
-  if (shadow?.state === 'failed-ltp' || shadow?.state === 'failed-cp') return Exit.bindFailed;
+function exitCodeFor({ shadow, followsOutside }: Job): number {
+  if (followsOutside?.[0]?.held || shadow?.state === 'failed-ltp' || shadow?.state === 'failed-cp')
+    return Exit.bindFailed;
   return shadow?.state === 'refused' || shadow?.state === 'undeliverable' || shadow?.state === 'vanished'
     ? Exit.refused
     : Exit.failed;

@@ -12,13 +12,21 @@ export interface CsvRow {
 export interface CsvFile {
   delimiter: string;
   header: string[];
+  headerLine: number;
+  /** The rows that were taken for a title. */
+  above: CsvRow[];
+  /** Where each required heading stands. */
+  columns: number[];
   /** Without the empty ones. */
   rows: AsyncIterable<CsvRow>;
 }
 
+/** A header by its name, or one that has several. */
+export type Heading = string | { name: string; matches(cell: string, key: string): boolean };
+
 export interface CsvOptions {
   /** Headers by which the header row is known from a title above it. */
-  required: string[];
+  required: Heading[];
   delimiter?: string;
   encoding?: string;
 }
@@ -43,16 +51,20 @@ export function misfitOf(cells: string[], width: number): string | undefined {
 
 /** Reads CSV as spreadsheets save it, a row at a time. Its errors name the file's line. */
 export async function openCsv(path: string, { required, delimiter, encoding = 'utf-8' }: CsvOptions): Promise<CsvFile> {
-  const wanted = required.map(headerKey);
+  const columnsIn = ({ cells }: CsvRow): number[] =>
+    required.map((heading) =>
+      cells.findIndex((cell) =>
+        typeof heading === 'string' ? headerKey(cell) === headerKey(heading) : heading.matches(cell, headerKey(cell)),
+      ),
+    );
   const found: (CsvRow & { delimiter: string; score: number })[] = [];
   const failures: unknown[] = [];
   for (const candidate of delimiter ? [delimiter] : DELIMITERS) {
     let seen = 0;
     try {
       for await (const row of rowsOf(path, candidate, encoding)) {
-        const keys = row.cells.map(headerKey);
-        found.push({ ...row, delimiter: candidate, score: wanted.filter((key) => keys.includes(key)).length });
-        if (found.at(-1)!.score === wanted.length || (seen += 1) > MAX_ROWS_ABOVE_HEADER) break;
+        found.push({ ...row, delimiter: candidate, score: columnsIn(row).filter((column) => column >= 0).length });
+        if (found.at(-1)!.score === required.length || (seen += 1) > MAX_ROWS_ABOVE_HEADER) break;
       }
     } catch (error) {
       // A wrong delimiter can make good quoting look bad, so only the right one's error counts.
@@ -60,10 +72,11 @@ export async function openCsv(path: string, { required, delimiter, encoding = 'u
     }
   }
   const [best] = found.sort((a, b) => b.score - a.score || b.cells.length - a.cells.length);
-  if (!best || best.score < wanted.length) {
+  if (!best || best.score < required.length) {
     if (failures.length > 0 && !best?.score) throw failures[0];
     if (!best) throw new CsvFault('The file is empty. It needs a header row.');
-    const missing = required.find((name) => !best.cells.map(headerKey).includes(headerKey(name)))!;
+    const heading = required[columnsIn(best).indexOf(-1)]!;
+    const missing = typeof heading === 'string' ? heading : heading.name;
     throw new CsvFault(
       `The file has no column "${missing}" in its first rows.${didYouMean(nearest(missing, best.cells))}`,
     );
@@ -73,6 +86,9 @@ export async function openCsv(path: string, { required, delimiter, encoding = 'u
   return {
     delimiter: best.delimiter,
     header: best.cells.map((cell) => cell.trim()),
+    headerLine: best.line,
+    above: found.filter(({ line, delimiter }) => line < best.line && delimiter === best.delimiter),
+    columns: columnsIn(best),
     rows: rowsOf(path, best.delimiter, encoding, { afterLine: best.line, ltrim }),
   };
 }

@@ -7,6 +7,7 @@ import type { Schedules } from '../schedules/schedules.js';
 import type { Definitions, SaveQuery, SaveResult } from '../schema-types.js';
 import { type Database, type Transaction, rehearse } from '../storage/database.js';
 import type { Tasks } from '../tasks/tasks.js';
+import type { OnProgress } from './save-progress.js';
 
 export interface Writers {
   tasks: Tasks;
@@ -23,6 +24,7 @@ export function saveAll(
   { scope, caller }: Principal,
   definitions: Definitions,
   { dryRun = false, effectiveFrom }: SaveQuery,
+  onProgress: OnProgress,
 ): Promise<Saved> {
   const { calendars = [], streams = [], tasks = [], schedules = [] } = definitions;
   if (calendars.length + streams.length + tasks.length + schedules.length === 0)
@@ -49,7 +51,7 @@ export function saveAll(
     const saved: Pick<Saved, 'tasks' | 'schedules'> = { tasks: [], schedules: [] };
     for (const [i, { name, ...task }] of tasks.entries())
       saved.tasks.push(await checkWithinAsync(['tasks', i], () => writers.tasks.write(tx, name, task, caller.name)));
-    const planned = await writers.plans.write(tx, scope, definitions, effectiveFrom);
+    const planned = await writers.plans.write(tx, scope, definitions, effectiveFrom, onProgress);
     for (const [i, { name, ...schedule }] of schedules.entries())
       saved.schedules.push(
         await checkWithinAsync(['schedules', i], () => writers.schedules.write(tx, name, schedule, caller.name)),

@@ -14,8 +14,13 @@ export class DefinitionsFiles {
   readonly definitions: Required<Definitions> = { calendars: [], streams: [], tasks: [], schedules: [] };
   private readonly origins: Record<Section, Locate[]> = { calendars: [], streams: [], tasks: [], schedules: [] };
 
-  constructor(files: SourceFile[]) {
-    for (const file of files) this.read(file);
+  constructor(files: SourceFile[], onProgress: (done: number, total: number) => void = () => {}) {
+    const total = files.reduce((sum, { text }) => sum + text.length, 0);
+    let before = 0;
+    for (const file of files) {
+      this.read(file, (offset) => onProgress(before + offset, total));
+      before += file.text.length;
+    }
   }
 
   /** The file and line of a field of `definitions`. */
@@ -23,8 +28,13 @@ export class DefinitionsFiles {
     return SECTIONS.includes(section as Section) ? this.origins[section as Section][Number(index)]?.(field) : undefined;
   }
 
-  private read({ name, text }: SourceFile): void {
+  private read({ name, text }: SourceFile, onOffset: (offset: number) => void): void {
     const lineCounter = new LineCounter();
+    const { addNewLine } = lineCounter;
+    lineCounter.addNewLine = (offset) => {
+      if (lineCounter.lineStarts.length % 1000 === 0) onOffset(offset);
+      return addNewLine(offset);
+    };
     // Every value is read as text and typed by the schema, so a job named 010, no or 1e3 keeps its name.
     const documents = parseAllDocuments(text, { lineCounter, schema: 'failsafe', merge: true, prettyErrors: false });
     const at = (offset: number): string => `${name}:${lineCounter.linePos(offset).line}`;

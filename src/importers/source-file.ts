@@ -7,7 +7,7 @@ export interface SourceFile {
   text: string;
 }
 
-const MAX_MIB = 16;
+const MAX_MIB = 64;
 
 const READ_FAULTS: Record<string, string> = {
   ENOENT: 'There is no such file.',

@@ -1,4 +1,5 @@
 import { InvalidField, checkWithin } from '../errors.js';
+import { checkCriteria } from '../matching/window.js';
 import { didYouMean, foldName, nearest, streamKey, streamLabel } from '../names.js';
 import type { Definitions, NamedStream } from '../schema-types.js';
 import { checkTiming, dayRuleOf } from '../time/timetable.js';
@@ -18,6 +19,7 @@ export function checkDefinitions({ calendars = [], streams = [] }: Definitions, 
     checkWithin(['streams', i], () => {
       checkTiming(stream, planDayAt(dayRuleOf(stream), now));
       checkJobs(stream.jobs);
+      stream.follows?.forEach(({ criteria }, j) => checkWithin(['follows', j], () => checkCriteria(criteria)));
     }),
   );
 }

@@ -1,6 +1,6 @@
 import { InvalidField, checkWithin } from '../errors.js';
 import { checkCriteria } from '../matching/window.js';
-import { didYouMean, foldName, nearest } from '../names.js';
+import { WHOLE_INSTANCE, didYouMean, foldName, nearest } from '../names.js';
 import type { JobDefinition } from '../schema-types.js';
 
 /** Refuses jobs that repeat a name, follow an unknown job or follow each other in a circle. */
@@ -13,7 +13,11 @@ export function checkJobs(jobs: readonly JobDefinition[]): void {
     if (inputs && task === undefined)
       throw new InvalidField(['jobs', i, 'inputs'], 'Only a job with a task takes inputs.');
     checkWithin(['jobs', i, 'shadow'], () => checkCriteria(shadow?.criteria));
-    return follows.map((name, j) => {
+    return follows.flatMap((name, j) => {
+      if (typeof name !== 'string') {
+        checkWithin(['jobs', i, 'follows', j], () => checkCriteria(name.criteria));
+        return [];
+      }
       const index = indexOf.get(foldName(name));
       if (index !== undefined) return index;
       throw new InvalidField(
@@ -39,7 +43,7 @@ export function checkJobNames(
 ): Map<string, number> {
   const indexOf = new Map<string, number>();
   names.forEach((name, i) => {
-    if (name === '*') throw new InvalidField(fieldOf(i), 'The name "*" is reserved. Choose another.');
+    if (name === WHOLE_INSTANCE) throw new InvalidField(fieldOf(i), 'The name "*" is reserved. Choose another.');
     if (indexOf.has(foldName(name)))
       throw new InvalidField(fieldOf(i), `"${name}" is there twice, letter case aside. Give each job its own name.`);
     indexOf.set(foldName(name), i);

@@ -1,5 +1,5 @@
 import { type Principal, isOperator } from '../access/principal.js';
-import { requireInScope } from '../access/scope.js';
+import { type Scope, requireInScope } from '../access/scope.js';
 import { Refusal } from '../errors.js';
 import { didYouMean, streamLabel } from '../names.js';
 import { hasFailed } from '../protocol/bind-states.js';
@@ -9,13 +9,15 @@ import type { Database, Queries, Transaction } from '../storage/database.js';
 import { parseOptionalInstant, showInstant } from '../time/instants.js';
 import { readDefinition } from './definition-store.js';
 import { requireJob } from './find-target.js';
+import type { FollowFlags } from './follow-flags.js';
 import type { Instances } from './instances.js';
 import { JobGraph } from './job-rules.js';
 import type { JobStatuses } from './job-statuses.js';
 import { type JobRow, findJobs } from './job-store.js';
-import { jobViewer } from './job-views.js';
+import { followAsJob, jobViewer } from './job-views.js';
 import { checkSelector, inDoubt, pickInstance } from './pick-instance.js';
 import type { LockedJob, PlanEvents } from './plan-events.js';
+import { readFollows } from './read-follows.js';
 import { labelOf, phaseAt } from './stream-facts.js';
 import { lockStream } from './stream-store.js';
 import { suggestStream } from './suggest-stream.js';
@@ -35,6 +37,7 @@ export class HostReporter {
     private readonly database: Database,
     private readonly instances: Instances,
     private readonly statuses: JobStatuses,
+    private readonly followers: FollowFlags,
     private readonly events: PlanEvents,
     private readonly instanceWatchers: Waiters<number>,
   ) {}
@@ -48,14 +51,12 @@ export class HostReporter {
     const mustWait = (blockers: Pick<JobRow, 'status'>[]): boolean =>
       blockers.length > 0 && (report.followReruns === true || !blockers.some(({ status }) => hasFailed(status)));
 
-    const [first, { stream, instance, job }] = await attempt(report);
+    const [first, target] = await attempt(report);
+    const { stream, instance } = target;
     if (waitMs === 0 || !mustWait(first.waitingFor)) return first;
     // Only a read, because taking the stream's lock would itself wake the calls that other nodes hold.
-    const isFree = async (): Promise<boolean> => {
-      const graph = new JobGraph(await findJobs(this.database.db, [instance.id]));
-      const current = graph.jobs.find(({ name_key }) => name_key === job.name_key);
-      return !current || !mustWait(graph.blockers(current));
-    };
+    const isFree = async (): Promise<boolean> =>
+      !mustWait(await this.blockersOf(this.database.db, principal.scope, target));
     await this.instanceWatchers.hold({ key: instance.id, group: stream.id, timeoutMs: waitMs, gone }, isFree, Boolean);
     if (gone.aborted) return first;
     const [last] = await attempt({ ...report, scheduledAt: first.scheduledAt, date: undefined, startedAt: undefined });
@@ -80,7 +81,8 @@ export class HostReporter {
       timeZone: phaseAt(stream, instance.scheduled_at)?.timeZone ?? null,
       added,
     };
-    const waitingFor = report.whenReady && !ownRun ? await this.blockersOf(tx.db, target) : [];
+    const waitingFor = report.whenReady && !ownRun ? await this.blockersOf(tx.db, principal.scope, target) : [];
+    if (waitingFor.some(({ followsOutside }) => followsOutside)) await this.followers.asked(tx, instance);
     if (waitingFor.length > 0)
       return [{ ...picked, outcome: 'not-ready', detail: warning ?? null, waitingFor }, target];
 
@@ -125,10 +127,22 @@ export class HostReporter {
     return { target: await requireJob(tx.db, stream, instance, report.job), added: true, warning };
   }
 
-  private async blockersOf(db: Queries, { instance, job }: LockedJob): Promise<HostReportResult['waitingFor']> {
+  /** None for a job that is gone. */
+  private async blockersOf(
+    db: Queries,
+    scope: Scope,
+    { instance, job }: LockedJob,
+  ): Promise<HostReportResult['waitingFor']> {
     const graph = new JobGraph(await findJobs(db, [instance.id]));
-    const blockers = graph.blockers(job);
-    const view = await jobViewer(db, this.events, blockers);
-    return blockers.map((blocker) => view(blocker, graph));
+    const current = graph.jobs.find(({ name_key }) => name_key === job.name_key);
+    if (!current) return [];
+    const blockers = graph.blockers(current);
+    const followsOf = await readFollows(db, scope, [instance]);
+    const view = await jobViewer(db, this.events, blockers, followsOf);
+    const outside = new Set([current, ...blockers].flatMap(followsOf).filter(({ met }) => !met));
+    return [
+      ...blockers.map((blocker) => ({ ...view(blocker, graph), followsOutside: undefined })),
+      ...[...outside].map(followAsJob),
+    ];
   }
 }

@@ -9,6 +9,7 @@ import { parseInstant, parseOptionalInstant, showInstant } from '../time/instant
 import { checkJobNames } from './check-jobs.js';
 import { readDefinition } from './definition-store.js';
 import { requireJob } from './find-target.js';
+import type { FollowFlags } from './follow-flags.js';
 import * as store from './instance-store.js';
 import { JobGraph, isRunHere } from './job-rules.js';
 import type { JobStatuses } from './job-statuses.js';
@@ -17,6 +18,7 @@ import { jobViewer } from './job-views.js';
 import type { PlanEvents } from './plan-events.js';
 import { readPlan } from './plan-store.js';
 import { type Planner, isBehind } from './planner.js';
+import { readFollows } from './read-follows.js';
 import { isBefore, labelOf, nameOf } from './stream-facts.js';
 import { type StreamRow, lockStream, lockStreamById, updateStream } from './stream-store.js';
 import { suggestStream } from './suggest-stream.js';
@@ -27,6 +29,7 @@ export class Instances {
     private readonly database: Database,
     private readonly planner: Planner,
     private readonly statuses: JobStatuses,
+    private readonly followers: FollowFlags,
     private readonly events: PlanEvents,
   ) {}
 
@@ -40,11 +43,11 @@ export class Instances {
       (row) => [+row.scheduled_at, row.id],
       (after, count) => store.listInstances(db, scope, filter, after, count),
     );
-    return { items: await this.views(db, items), next };
+    return { items: await this.views(db, scope, items), next };
   }
 
   async read(scope: Scope, id: number): Promise<Instance> {
-    return this.view(this.database.db, await requireInstance(this.database.db, scope, id));
+    return this.view(this.database.db, scope, await requireInstance(this.database.db, scope, id));
   }
 
   async add(scope: Scope, request: NewInstance): Promise<Instance> {
@@ -53,7 +56,7 @@ export class Instances {
     return this.database.transaction(async (tx) => {
       const stream = await lockStream(tx.db, request);
       const instance = await this.addTo(tx, scope, stream, request, parseInstant(request.scheduledAt), request.jobs);
-      return this.view(tx.db, { ...instance, ...nameOf(stream) });
+      return this.view(tx.db, scope, { ...instance, ...nameOf(stream) });
     });
   }
 
@@ -92,7 +95,7 @@ export class Instances {
     const added = await store.insertInstances(tx.db, [
       { ...store.newInstance(stream, time), is_ad_hoc: true, own_jobs: toJson(ownJobs) },
     ]);
-    await this.planner.admit(tx, stream, added, definition?.jobs ?? []);
+    await this.planner.admit(tx, stream, added, definition ?? { jobs: [] });
     return added[0]!;
   }
 
@@ -110,8 +113,9 @@ export class Instances {
       const { stream, instance } = await lockInstance(tx.db, scope, id);
       const target = await requireJob(tx.db, stream, instance, jobName);
       if (action === 'kill') checkKill(target.job);
+      else await this.followers.rerun(tx, instance);
       await this.statuses.report(tx, target, { status: action === 'kill' ? 'cancelled' : 'waiting', byOperator: true });
-      return this.view(tx.db, instance);
+      return this.view(tx.db, scope, instance);
     });
   }
 
@@ -128,16 +132,16 @@ export class Instances {
       await this.planner.advance(tx, stream, plan);
   }
 
-  private async view(db: Queries, instance: store.NamedInstance): Promise<Instance> {
-    return (await this.views(db, [instance]))[0]!;
+  private async view(db: Queries, scope: Scope, instance: store.NamedInstance): Promise<Instance> {
+    return (await this.views(db, scope, [instance]))[0]!;
   }
 
-  private async views(db: Queries, instances: store.NamedInstance[]): Promise<Instance[]> {
+  private async views(db: Queries, scope: Scope, instances: store.NamedInstance[]): Promise<Instance[]> {
     const jobs = await findJobs(
       db,
       instances.map(({ id }) => id),
     );
-    const jobView = await jobViewer(db, this.events, jobs);
+    const jobView = await jobViewer(db, this.events, jobs, await readFollows(db, scope, instances));
     const byInstance = new Map(instances.map(({ id }) => [id, [] as JobRow[]]));
     for (const job of jobs) byInstance.get(job.instance_id)!.push(job);
     return instances.map(({ id, workstation, stream, scheduled_at, state, is_ad_hoc }) => {

@@ -6,6 +6,7 @@ import { SECOND } from '../time/durations.js';
 import { findInstance, updateInstances } from './instance-store.js';
 import { findJobById, nextLaunches, updateJob } from './job-store.js';
 import type { LockedJob, PlanEvents } from './plan-events.js';
+import { readFollows } from './read-follows.js';
 import { lockStreamById } from './stream-store.js';
 
 const LAUNCHES_A_PASS = 200;
@@ -32,6 +33,9 @@ async function launchDueJobs(database: Database, events: PlanEvents, clock: Cloc
   const launch = async (tx: Transaction, streamId: number, jobId: number): Promise<void> => {
     const target = await lockJob(tx.db, streamId, jobId);
     if (!target?.job.launch_at) return;
+    const followsOf = await readFollows(tx.db, null, [target.instance]);
+    // The check of that follow makes it due again.
+    if (followsOf(target.job).some(({ met }) => !met)) return updateJob(tx.db, target.job, { launch_at: null });
     await updateJob(tx.db, target.job, { launch: null, launch_at: null });
     await updateInstances(tx.db, [target.instance.id], { is_reported: true });
     await events.emit('jobDue', tx, target);

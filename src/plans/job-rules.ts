@@ -1,11 +1,35 @@
 import { foldName, nameKey } from '../names.js';
-import type { InputValues, JobDefinition, ShadowDefinition } from '../schema-types.js';
+import type {
+  FollowDefinition,
+  InputValues,
+  JobDefinition,
+  ShadowDefinition,
+  StreamDefinition,
+} from '../schema-types.js';
 import { fromJson, toJson } from '../storage/json-columns.js';
+import type { NewFollowRow } from './follow-store.js';
 import type { InstanceRow } from './instance-store.js';
 import type { JobRow, NewJobRow } from './job-store.js';
 
-/** The jobs that an instance takes into the current plan. */
-function jobDefinitionsFor(instance: InstanceRow, defined: readonly JobDefinition[]): readonly JobDefinition[] {
+/** What an instance takes from its stream's definition as it enters the current plan. */
+export type Contents = Pick<StreamDefinition, 'jobs' | 'follows'>;
+
+/** The names of the jobs that it follows in its own instance. */
+export function insideFollowsOf({ follows = [] }: JobDefinition): string[] {
+  return follows.filter((follow) => typeof follow === 'string');
+}
+
+/** Those with no job are the whole stream's. */
+export function outsideFollowsOf({ follows = [], jobs }: Contents): { job?: string; follow: FollowDefinition }[] {
+  return [
+    ...follows.map((follow) => ({ follow })),
+    ...jobs.flatMap(({ name, follows = [] }) =>
+      follows.flatMap((follow) => (typeof follow === 'string' ? [] : { job: name, follow })),
+    ),
+  ];
+}
+
+function jobDefinitionsFor(instance: InstanceRow, defined: JobDefinition[]): JobDefinition[] {
   const ownNames = fromJson<string[]>(instance.own_jobs);
   if (!ownNames) return defined;
   // A listed job that the stream defines keeps its shadow and its order, so that listing it cannot release it early.
@@ -17,34 +41,52 @@ function jobDefinitionsFor(instance: InstanceRow, defined: readonly JobDefinitio
   });
 }
 
-/** Looks through jobs that were left out to the listed ones that they follow. */
-function listedPredecessors(job: JobDefinition, byName: Map<string, JobDefinition>, listed: Set<string>): string[] {
-  const reached = new Set(job.follows?.map(foldName));
-  for (const name of reached) {
-    if (!listed.has(name)) byName.get(name)?.follows?.forEach((earlier) => reached.add(foldName(earlier)));
+/** Looks through jobs that were left out to the listed ones, and the other streams, that they follow. */
+function listedPredecessors(
+  job: JobDefinition,
+  byName: Map<string, JobDefinition>,
+  listed: Set<string>,
+): JobDefinition['follows'] {
+  const [inside, through] = [new Set<string>(), new Set([job])];
+  for (const follower of through) {
+    for (const earlier of insideFollowsOf(follower).map((name) => byName.get(foldName(name))!)) {
+      if (listed.has(foldName(earlier.name))) inside.add(earlier.name);
+      else through.add(earlier);
+    }
   }
-  return [...reached].filter((name) => listed.has(name)).map((name) => byName.get(name)!.name);
+  return [...inside, ...outsideFollowsOf({ jobs: [...through] }).map(({ follow }) => follow)];
 }
 
-export function newJobRows(instance: InstanceRow, defined: readonly JobDefinition[]): NewJobRow[] {
-  return jobDefinitionsFor(instance, defined).map(
-    ({ name, follows = [], shadow, task, pinnedVersion, inputs }, ordinal) => {
-      const launch = !shadow && task === undefined ? null : instance.is_backfill ? 'held' : 'pending';
-      return {
-        instance_id: instance.id,
-        name_key: nameKey(name),
-        name,
-        ordinal,
-        follows: follows.length > 0 ? toJson(follows) : null,
-        shadow: toJson(shadow),
-        task: task === undefined ? null : toJson({ name: task, version: pinnedVersion, inputs }),
-        status: 'waiting',
-        is_started: false,
-        launch,
-        launch_at: launch === 'pending' && follows.length === 0 ? instance.scheduled_at : null,
-      };
-    },
-  );
+export function newFollowRows(instance: InstanceRow, { follows, jobs }: Contents): NewFollowRow[] {
+  return outsideFollowsOf({ follows, jobs: jobDefinitionsFor(instance, jobs) }).map(({ job, follow }) => ({
+    instance_id: instance.id,
+    job_key: job === undefined ? null : nameKey(job),
+    definition: JSON.stringify(follow),
+    target_job_key: nameKey(follow.job),
+    is_held: false,
+    check_at: instance.scheduled_at,
+  }));
+}
+
+export function newJobRows(instance: InstanceRow, defined: JobDefinition[]): NewJobRow[] {
+  return jobDefinitionsFor(instance, defined).map((job, ordinal) => {
+    const { name, shadow, task, pinnedVersion, inputs } = job;
+    const follows = insideFollowsOf(job);
+    const launch = !shadow && task === undefined ? null : instance.is_backfill ? 'held' : 'pending';
+    return {
+      instance_id: instance.id,
+      name_key: nameKey(name),
+      name,
+      ordinal,
+      follows: follows.length > 0 ? toJson(follows) : null,
+      shadow: toJson(shadow),
+      task: task === undefined ? null : toJson({ name: task, version: pinnedVersion, inputs }),
+      status: 'waiting',
+      is_started: false,
+      launch,
+      launch_at: launch === 'pending' && follows.length === 0 ? instance.scheduled_at : null,
+    };
+  });
 }
 
 export function shadowOf(job: JobRow): ShadowDefinition | null {
@@ -79,6 +121,7 @@ export class JobGraph {
     return this.follows(job).filter((predecessor) => predecessor !== undefined);
   }
 
+  /** As far as its own instance goes. */
   isReady(job: JobRow): boolean {
     return this.follows(job).every((predecessor) => predecessor?.status === 'succeeded');
   }

@@ -5,6 +5,7 @@ import type { Transaction } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
 import { MINUTE, later } from '../time/durations.js';
 import { laterOf, showInstant } from '../time/instants.js';
+import type { FollowFlags } from './follow-flags.js';
 import { type InstanceRow, updateInstances } from './instance-store.js';
 import type { JobLauncher } from './job-launcher.js';
 import { JobGraph, isRunHere } from './job-rules.js';
@@ -30,6 +31,7 @@ export class JobStatuses {
     private readonly events: PlanEvents,
     private readonly launcher: JobLauncher,
     private readonly instanceWatchers: Waiters<number>,
+    private readonly followers: FollowFlags,
     private readonly clock: Clock,
   ) {}
 
@@ -78,11 +80,13 @@ export class JobStatuses {
     await updateJob(tx.db, job, { ...changes, is_started: job.is_started || changes.status !== 'waiting' });
     if (!instance.is_reported) await updateInstances(tx.db, [instance.id], { is_reported: true });
     if (readinessChanges || job.launch === 'pending') await this.updateLaunches(tx, instance);
+    await this.followers.jobChanged(tx, job);
     await this.events.emit('jobChanged', tx, job);
     this.wakeWatchers(tx, [instance]);
   }
 
-  private async updateLaunches(tx: Transaction, instance: InstanceRow): Promise<void> {
+  /** It looks at the instance alone. The launcher looks at other streams, at the last moment. */
+  async updateLaunches(tx: Transaction, instance: InstanceRow): Promise<void> {
     if (!(await hasPendingLaunch(tx.db, instance.id))) return;
     const graph = new JobGraph(await findJobs(tx.db, [instance.id]));
     for (const job of graph.jobs.filter(({ launch }) => launch === 'pending')) {

@@ -62,9 +62,11 @@ export async function updateJob(db: Queries, job: JobRow, changes: Partial<Omit<
   Object.assign(job, changes);
 }
 
+/** With what they follow in other streams. */
 export async function deleteJobs(db: Queries, instanceIds: number[]): Promise<void> {
   for (const batch of deleteBatches(instanceIds))
-    await db.deleteFrom('jobs').where('instance_id', 'in', batch).execute();
+    for (const table of ['jobs', 'follows'] as const)
+      await db.deleteFrom(table).where('instance_id', 'in', batch).execute();
 }
 
 export function nextLaunches(

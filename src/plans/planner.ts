@@ -1,4 +1,4 @@
-import type { BrokenBind, JobDefinition } from '../schema-types.js';
+import type { BrokenBind } from '../schema-types.js';
 import { batches } from '../storage/batches.js';
 import type { Queries, Transaction } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
@@ -6,9 +6,11 @@ import { earlierOf, laterOf } from '../time/instants.js';
 import { loadCalendars } from './calendar-store.js';
 import { type StoredDefinition, readDefinition } from './definition-store.js';
 import { Schedule, calendarNamesOf } from './eras.js';
+import type { FollowFlags } from './follow-flags.js';
+import { insertFollows } from './follow-store.js';
 import { type InstanceRow, findInstances, insertInstances, newInstance, updateInstances } from './instance-store.js';
 import type { JobLauncher } from './job-launcher.js';
-import { newJobRows } from './job-rules.js';
+import { type Contents, newFollowRows, newJobRows } from './job-rules.js';
 import { deleteJobs, insertJobs } from './job-store.js';
 import type { JobStatuses } from './job-statuses.js';
 import type { PlanEvents } from './plan-events.js';
@@ -35,6 +37,7 @@ export class Planner {
     private readonly events: PlanEvents,
     private readonly launcher: JobLauncher,
     private readonly statuses: JobStatuses,
+    private readonly followers: FollowFlags,
     private readonly clock: Clock,
   ) {}
 
@@ -42,7 +45,7 @@ export class Planner {
   async advance(tx: Transaction, stream: StreamRow, ends: PlanEnds): Promise<void> {
     if (!ends.long_term_end_at || !isBehind(stream, ends)) return;
     const stored = await readDefinition(tx.db, stream.id);
-    const jobs = stored?.definition.jobs ?? [];
+    const contents = stored?.definition ?? { jobs: [] };
 
     let longTermEnd = laterOf(ends.long_term_end_at, stream.long_term_end_at ?? ends.long_term_end_at);
     if (stored && !(stream.long_term_end_at && stream.long_term_end_at >= longTermEnd)) {
@@ -54,7 +57,7 @@ export class Planner {
 
     let currentEnd = stream.current_end_at;
     if (ends.current_end_at && !(currentEnd && currentEnd >= ends.current_end_at)) {
-      const count = Math.ceil(STEP_ROWS / Math.max(1, jobs.length));
+      const count = Math.ceil(STEP_ROWS / Math.max(1, contents.jobs.length));
       const before = earlierOf(ends.current_end_at, longTermEnd);
       const entering = await findInstances(tx.db, stream.id, {
         from: currentEnd,
@@ -63,10 +66,11 @@ export class Planner {
         count: count + 1,
       });
       currentEnd = entering[count]?.scheduled_at ?? before;
-      await this.enterCurrentPlan(tx, entering.slice(0, count), jobs);
+      await this.enterCurrentPlan(tx, entering.slice(0, count), contents);
     }
 
     await updateStream(tx.db, stream, { current_end_at: currentEnd, long_term_end_at: longTermEnd });
+    await this.followers.planGrew(tx, stream);
     await this.events.emit('streamPlanned', tx, stream);
   }
 
@@ -79,27 +83,29 @@ export class Planner {
   }
 
   /** Moves those of these new instances into the current plan that lie before the stream's current end. */
-  async admit(tx: Transaction, stream: StreamRow, added: InstanceRow[], jobs: readonly JobDefinition[]): Promise<void> {
+  async admit(tx: Transaction, stream: StreamRow, added: InstanceRow[], contents: Contents): Promise<void> {
     await this.enterCurrentPlan(
       tx,
       added.filter(({ scheduled_at }) => isBefore(scheduled_at, stream.current_end_at)),
-      jobs,
+      contents,
     );
+    await this.followers.instancesAdded(tx, stream, added);
     await this.events.emit('streamPlanned', tx, stream);
   }
 
   /** Only for instances in which nothing has happened yet. */
-  async replaceJobs(tx: Transaction, instances: InstanceRow[], jobs: readonly JobDefinition[]): Promise<BrokenBind[]> {
+  async replaceJobs(tx: Transaction, instances: InstanceRow[], contents: Contents): Promise<BrokenBind[]> {
     await deleteJobs(
       tx.db,
       instances.map(({ id }) => id),
     );
     this.statuses.wakeWatchers(tx, instances);
-    return this.planJobs(tx, instances, jobs);
+    return this.planJobs(tx, instances, contents);
   }
 
   /** Tells all who depend on these instances that they are going. */
-  announceRemoval(tx: Transaction, instances: InstanceRow[]): Promise<BrokenBind[]> {
+  async announceRemoval(tx: Transaction, instances: InstanceRow[]): Promise<BrokenBind[]> {
+    await this.followers.instancesChanged(tx, instances);
     this.statuses.wakeWatchers(tx, instances);
     return this.events.emit(
       'removingInstances',
@@ -108,32 +114,29 @@ export class Planner {
     );
   }
 
-  private async enterCurrentPlan(
-    tx: Transaction,
-    instances: InstanceRow[],
-    jobs: readonly JobDefinition[],
-  ): Promise<void> {
+  private async enterCurrentPlan(tx: Transaction, instances: InstanceRow[], contents: Contents): Promise<void> {
     await updateInstances(
       tx.db,
       instances.map(({ id }) => id),
       { state: 'current' },
     );
     for (const instance of instances) instance.state = 'current';
-    await this.planJobs(tx, instances, jobs);
+    await this.planJobs(tx, instances, contents);
   }
 
-  private async planJobs(
-    tx: Transaction,
-    instances: InstanceRow[],
-    jobs: readonly JobDefinition[],
-  ): Promise<BrokenBind[]> {
+  private async planJobs(tx: Transaction, instances: InstanceRow[], contents: Contents): Promise<BrokenBind[]> {
     if (instances.length === 0) return [];
+    const { jobs } = contents;
     for (const batch of batches(instances, Math.max(1, jobs.length / 2))) {
       await insertJobs(
         tx.db,
         batch.flatMap((instance) => newJobRows(instance, jobs)),
       );
+      const follows = batch.flatMap((instance) => newFollowRows(instance, contents));
+      await insertFollows(tx.db, follows);
+      if (follows.length > 0) this.followers.planned(tx);
     }
+    await this.followers.instancesChanged(tx, instances);
     if (jobs.some(({ shadow, task }) => shadow ?? task)) tx.afterCommit(() => this.launcher.wake());
     return this.events.emit(
       'jobsPlanned',

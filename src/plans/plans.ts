@@ -1,10 +1,18 @@
+import type { Scope } from '../access/scope.js';
+import type { RaiseAlert } from '../alerts/raise-alert.js';
 import type { Log } from '../runtime/log.js';
+import { Loop } from '../runtime/loop.js';
 import { Waiters } from '../runtime/waiters.js';
+import type { InstanceImport, InstanceImportResult } from '../schema-types.js';
 import type { Database } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
+import { SECOND } from '../time/durations.js';
 import { Catalog } from './catalog.js';
+import { FollowChecks } from './check-follows.js';
+import { FollowFlags } from './follow-flags.js';
 import { Horizon, type PlanPolicy } from './horizon.js';
 import { HostReporter } from './host-reports.js';
+import { importInstances } from './import-instances.js';
 import { Instances } from './instances.js';
 import { JobLauncher } from './job-launcher.js';
 import { JobReporter } from './job-reports.js';
@@ -18,6 +26,8 @@ export class Plans {
   readonly events = new PlanEvents();
   readonly instanceWatchers: Waiters<number>;
   readonly launcher: JobLauncher;
+  readonly followChecks: Loop;
+  readonly importInstances: (scope: Scope, request: InstanceImport) => Promise<InstanceImportResult>;
   readonly statuses: JobStatuses;
   readonly horizon: Horizon;
   readonly catalog: Catalog;
@@ -26,16 +36,27 @@ export class Plans {
   readonly jobReports: JobReporter;
   readonly hostReports: HostReporter;
 
-  constructor(database: Database, policy: PlanPolicy, clock: Clock, log: Log) {
+  constructor(database: Database, policy: PlanPolicy, raiseAlert: RaiseAlert, clock: Clock, log: Log) {
     this.instanceWatchers = new Waiters(clock);
     this.launcher = new JobLauncher(database, this.events, clock, log);
-    this.statuses = new JobStatuses(this.events, this.launcher, this.instanceWatchers, clock);
-    const planner = new Planner(this.events, this.launcher, this.statuses, clock);
+    const followers = new FollowFlags(() => this.followChecks.wake(), clock);
+    this.statuses = new JobStatuses(this.events, this.launcher, this.instanceWatchers, followers, clock);
+    const checks = new FollowChecks(database, this.statuses, raiseAlert, clock, log);
+    this.followChecks = new Loop('follows', () => checks.pass(), 5 * SECOND, clock, log);
+    const planner = new Planner(this.events, this.launcher, this.statuses, followers, clock);
+    this.importInstances = (scope, request) => importInstances(database, planner, scope, request, clock.now());
     this.horizon = new Horizon(database, planner, policy, clock);
     this.catalog = new Catalog(database, this.events);
     this.definitions = new DefinitionWriter(database, planner, this.events, clock);
-    this.instances = new Instances(database, planner, this.statuses, this.events);
+    this.instances = new Instances(database, planner, this.statuses, followers, this.events);
     this.jobReports = new JobReporter(database, this.statuses);
-    this.hostReports = new HostReporter(database, this.instances, this.statuses, this.events, this.instanceWatchers);
+    this.hostReports = new HostReporter(
+      database,
+      this.instances,
+      this.statuses,
+      followers,
+      this.events,
+      this.instanceWatchers,
+    );
   }
 }

@@ -63,7 +63,7 @@ export async function replanInstances(
   const lostToday = (await losesToday(tx, stream, unwanted, wanted, now)) ? ids.splice(0, 1) : [];
   await deleteInstances(tx.db, ids);
   await markDeleted(tx.db, lostToday);
-  await planner.admit(tx, stream, await planner.addFromCycles(tx, stream, [...wanted], now), stored.definition.jobs);
+  await planner.admit(tx, stream, await planner.addFromCycles(tx, stream, [...wanted], now), stored.definition);
   return { added: wanted.size, removed: unwanted.length, broken };
 }
 
@@ -132,5 +132,5 @@ export async function replanJobs(
     state: 'current',
   });
   const untouched = ahead.filter(({ is_reported }) => !is_reported);
-  return { changed: untouched.length, broken: await planner.replaceJobs(tx, untouched, stored.definition.jobs) };
+  return { changed: untouched.length, broken: await planner.replaceJobs(tx, untouched, stored.definition) };
 }

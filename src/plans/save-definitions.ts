@@ -11,6 +11,7 @@ import { checkCalendarsExist, checkDefinitions } from './check-definitions.js';
 import { deleteDefinition, readDefinition, streamsUsingCalendar, writeDefinition } from './definition-store.js';
 import { phasesOf } from './eras.js';
 import { findInstances } from './instance-store.js';
+import { outsideFollowsOf } from './job-rules.js';
 import { lockPlan } from './plan-store.js';
 import type { Planner } from './planner.js';
 import { markMissedRun, replanInstances, replanJobs } from './replan.js';
@@ -58,10 +59,15 @@ export class DefinitionWriter {
     scope: Scope,
     definitions: Definitions,
     effectiveFrom: string | undefined,
+    onProgress: (done: number) => Promise<void>,
   ): Promise<Pick<SaveResult, 'calendars' | 'streams'>> {
     const { calendars = [], streams = [] } = definitions;
     const moment = { now: this.clock.now(), effectiveFrom: parseOptionalInstant(effectiveFrom) };
-    for (const { workstation } of streams) requireInScope(scope, workstation);
+    for (const stream of streams) {
+      requireInScope(scope, stream.workstation);
+      for (const { follow } of outsideFollowsOf(stream))
+        requireInScope(scope, follow.workstation ?? stream.workstation);
+    }
     checkDefinitions(definitions, moment.now);
     // One save at a time, so that no stream is planned from a calendar that is being changed.
     await lockPlan(tx.db);
@@ -83,6 +89,7 @@ export class DefinitionWriter {
         return this.saveStream(tx, locked(stream), { ...stream, jobs }, shifted.delete(streamKey(stream)), moment);
       };
       changes.push(await checkWithinAsync(['streams', i], save));
+      await onProgress(i + 1);
     }
     for (const name of shifted.values()) {
       const stored = await readDefinition(tx.db, locked(name).id);
@@ -117,7 +124,9 @@ export class DefinitionWriter {
     });
     // Jobs first, so that they are not written twice for the instances that replanning adds.
     const jobs =
-      !previous || changedFields.includes('jobs') ? await replanJobs(tx, this.planner, row, stored, now) : undefined;
+      !previous || changedFields.includes('jobs') || changedFields.includes('follows')
+        ? await replanJobs(tx, this.planner, row, stored, now)
+        : undefined;
     const instances = replanFrom && (await replanInstances(tx, this.planner, row, stored, replanFrom, now));
 
     const changed = changedFields.length > 0 || (instances !== undefined && instances.added + instances.removed > 0);

@@ -88,6 +88,10 @@ export async function findLockCounts(db: Queries, ids: number[]): Promise<Map<nu
   return counts;
 }
 
+export async function findStreamById(db: Queries, id: number): Promise<StreamRow | undefined> {
+  return (await byId(db, { id }))[0];
+}
+
 export function findStream(db: Queries, name: StreamName): Promise<StreamRow | undefined> {
   return db.selectFrom('streams').selectAll().where('name_key', '=', streamKey(name)).executeTakeFirst();
 }

@@ -1,4 +1,6 @@
+import { WHOLE_INSTANCE } from '../names.js';
 import type { BindState, JobStatus } from '../schema-types.js';
+import { showInstant } from '../time/instants.js';
 
 /** The states of a bind, each at the index of its status number. */
 export const BIND_STATES: readonly BindState[] = [
@@ -32,4 +34,22 @@ export function isFailed(status: number): boolean {
 /** Of a job: it has ended, and not in success. */
 export function hasFailed(status: JobStatus | null): boolean {
   return status === 'failed' || status === 'cancelled';
+}
+
+const STATUS_WORDS: Record<JobStatus, [ofJob: string, ofInstance: string]> = {
+  waiting: ['has not started', 'no job has started'],
+  running: ['is running', 'some jobs have yet to end'],
+  succeeded: ['has succeeded', 'all jobs have succeeded'],
+  failed: ['has failed', 'a job has failed'],
+  cancelled: ['was cancelled', 'a job was cancelled'],
+};
+
+/** A clause to follow the words for an instance. */
+export function awaitedInWords(job: string, status: JobStatus): string {
+  const [ofJob, ofInstance] = STATUS_WORDS[status];
+  return `where ${job === WHOLE_INSTANCE ? ofInstance : `"${job}" ${ofJob}`}`;
+}
+
+export function noInstanceInWords(stream: string, { from, to }: { from: Date | null; to: Date }): string {
+  return `${stream} has no instance ${from ? `from ${showInstant(from)} to` : 'at or before'} ${showInstant(to)}`;
 }

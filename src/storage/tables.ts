@@ -15,6 +15,7 @@ export const DATA_TABLES = [
   'stream_calendars',
   'instances',
   'jobs',
+  'follows',
   'outbox',
   'outbox_attempts',
   'binds',
@@ -124,6 +125,20 @@ export interface Tables extends TaskTables, EmailTables {
     launch: 'pending' | 'held' | null;
     /** Set while a pending job is ready. */
     launch_at: Date | null;
+  };
+  follows: {
+    id: Generated<number>;
+    instance_id: number;
+    job_key: string | null;
+    definition: string;
+    target_job_key: string;
+    /** The time of the instance that it keeps. */
+    matched_at: Date | null;
+    watch_key: string | null;
+    window_to_at: Date | null;
+    /** As of its last check. */
+    is_held: boolean;
+    check_at: Date | null;
   };
   outbox: {
     id: Generated<number>;

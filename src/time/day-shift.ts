@@ -21,7 +21,7 @@ export function shiftDay(day: Day, { offset, freeDay }: RunCycle, { isWeekday, i
     offset?.workdays ?? 0,
     isWorkday,
   );
-  if (freeDay === undefined || freeDay === 'skip' || isWorkday(moved)) return moved;
+  if ((freeDay !== 'next' && freeDay !== 'previous') || isWorkday(moved)) return moved;
   return step(moved, freeDay === 'next' ? 1 : -1, isWorkday);
 }
 

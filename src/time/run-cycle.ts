@@ -18,7 +18,7 @@ export interface CycleContext {
 export interface CompiledCycle {
   /** The days from `first` to `last` on which it runs. */
   days(first: Day, last: Day): Day[];
-  /** Its times on each of those days, in minutes from that date's midnight. They may reach into the next date. */
+  /** Its times on each of those days, in minutes from that date's midnight. They may reach into later dates. */
   minutes: number[];
   followsClock: boolean;
 }
@@ -40,7 +40,7 @@ export function checkRunCycle(cycle: RunCycle, anchor: Day): void {
   }
   if (cron !== undefined) {
     if (!cronCanOccur(checkWithin(['cron'], () => parseCronLine(cron)))) throw new InvalidField(['cron'], never);
-    const extra = (['at', 'every'] as const).find((field) => cycle[field] !== undefined);
+    const extra = (['at', 'every', 'daysLater'] as const).find((field) => cycle[field] !== undefined);
     if (extra) throw new InvalidField([extra], 'A cron line has its own times. Remove this, or use a rule.');
   }
 }
@@ -63,7 +63,8 @@ export function compileRunCycle(cycle: RunCycle, context: CycleContext): Compile
     return { days: shifted(source, cycle, context), minutes: line.minutes, followsClock: line.followsClock };
   }
   const days = shifted(daySource(cycle, context), cycle, context);
-  return { days, minutes: minutesOf(cycle, context.startOfDay), followsClock: false };
+  const delay = (cycle.daysLater ?? 0) * MINUTES_IN_DAY;
+  return { days, minutes: minutesOf(cycle, context.startOfDay).map((minute) => minute + delay), followsClock: false };
 }
 
 function daySource(cycle: RunCycle, context: CycleContext): DaySource {
@@ -92,7 +93,7 @@ function shifted(source: DaySource, cycle: RunCycle, { workweek }: CycleContext)
     while (shift(first - margin) >= first || shift(last + margin) <= last) margin *= 2;
     return source(first - margin, last + margin)
       .map(shift)
-      .filter((day) => day >= first && day <= last && (cycle.freeDay !== 'skip' || workweek.isWorkday(day)));
+      .filter((day) => day >= first && day <= last && cycle.freeDay !== (workweek.isWorkday(day) ? 'only' : 'skip'));
   };
 }
 

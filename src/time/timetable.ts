@@ -37,6 +37,7 @@ export class Timetable {
   /** No day has more runs than this, but for a repeated hour. */
   readonly mostPerDay: number;
   private readonly dayRule: DayRule;
+  private readonly daysCarried: number;
   private readonly runs: CompiledCycle[];
   private readonly exceptDays: CompiledCycle[];
   private readonly exceptTimes: CompiledCycle[];
@@ -47,6 +48,8 @@ export class Timetable {
     calendars: Calendars,
   ) {
     this.dayRule = dayRuleOf(timing);
+    this.daysCarried =
+      MAX_DAYS_CARRIED + Math.max(0, ...(timing.runCycles ?? []).map(({ daysLater = 0 }) => daysLater));
     const calendar = (name: string | undefined): ReadonlySet<Day> => calendars.get(foldName(name ?? '')) ?? new Set();
     const workweek = workweekOf(timing.weekend ?? ['SA', 'SU'], calendar(timing.holidays));
     const context = { startOfDay: this.dayRule.startOfDay, validFrom: timing.validFrom, firstDay, workweek, calendar };
@@ -65,7 +68,7 @@ export class Timetable {
   between(from: number, to: number): number[] {
     const { timeZone, startOfDay } = this.dayRule;
     const { validFrom, validTo } = this.timing;
-    const first = Math.max(dateAt(timeZone, from) - MAX_DAYS_CARRIED - 1, validFrom ? parseDay(validFrom) : -Infinity);
+    const first = Math.max(dateAt(timeZone, from) - this.daysCarried - 1, validFrom ? parseDay(validFrom) : -Infinity);
     const last = Math.min(dateAt(timeZone, to) + 1, validTo ? parseDay(validTo) : Infinity);
     if (from >= to || first > last) return [];
 
@@ -73,7 +76,7 @@ export class Timetable {
     const freeTimes = new Set(
       this.exceptTimes.flatMap((cycle) =>
         cycle
-          .days(first - MAX_DAYS_CARRIED, last + MAX_DAYS_CARRIED)
+          .days(first - this.daysCarried, last + this.daysCarried)
           .flatMap((day) => cycle.minutes.map((minute) => day * MINUTES_IN_DAY + minute)),
       ),
     );

@@ -18,6 +18,9 @@ describe('alert e-mails', () => {
   });
   const failBinds = (count) =>
     Promise.all(Array.from({ length: count }, () => engine.bind('S', NOW, PRECEDING, { job: 'TYPO' })));
+  // It asks the service, so that the clock runs no faster than the database answers.
+  const delivered = (count) =>
+    engine.after(500, async () => (await engine.items('/v1/outbox')) && mail.received.length === count);
   const subjects = async (to) => (await mail.read(to)).map(({ subject }) => subject);
   const counted = () =>
     engine.after(100, async () => (await engine.database.db.selectFrom('alerts').select('id').execute()).length === 0);
@@ -26,7 +29,7 @@ describe('alert e-mails', () => {
     if (engine.database.isShared)
       await startEngine({ clock: engine.clock, openDatabase: engine.openDatabase, email: engine.email });
     await failBinds(25);
-    await engine.after(200, () => mail.received.length === 2);
+    await delivered(2);
     const [{ subject, text }] = await mail.read(ANN);
     expect(subject).to.equal('shadowbind: 25 binds failed');
     expect([
@@ -37,8 +40,9 @@ describe('alert e-mails', () => {
 
     const sentAt = engine.clock.time;
     for (const count of [1, 2]) await failBinds(count).then(counted);
-    await engine.after(20_000, () => mail.received.length === 4);
-    expect(engine.clock.time - sentAt).to.be.above(14 * MINUTE);
+    engine.clock.advance(14 * MINUTE - (engine.clock.time - sentAt));
+    await delivered(4);
+    expect(engine.clock.time - sentAt).to.be.above(14.5 * MINUTE);
     expect(await subjects(BO)).to.deep.equal([subject, 'shadowbind: 3 binds failed']);
   });
 
@@ -52,7 +56,7 @@ describe('alert e-mails', () => {
     await engine.stop();
     mail.onMail = () => {};
     await engine.start();
-    await engine.after(1000, () => mail.received.length === 4);
+    await delivered(4);
     expect(await subjects(ANN)).to.deep.equal(['shadowbind: 1 bind failed', 'shadowbind: 3 binds failed']);
   });
 
@@ -64,9 +68,9 @@ describe('alert e-mails', () => {
       jobs: [{ name: 'WAIT', shadow: { remote: 'gone', workstation: 'WS', stream: 'S', job: 'JOB' } }],
     });
     await engine.add('PAY', NOW);
-    await engine.after(500, () => mail.received.length === 2);
+    await delivered(2);
     engine.clock.advance(5 * 1440 * MINUTE);
-    await engine.after(500, () => mail.received.length === 4);
+    await delivered(4);
     const [shadow, parked] = await mail.read(ANN);
     expect(shadow.text).to.match(
       /1 shadow job could not be bound:\s+\S+ +WS\/PAY\/WAIT at 2027-03-04T10:00\S*: There is no remote "gone"/,

@@ -1,8 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import type { Command } from 'commander';
 import { readSourceFile } from '../../importers/source-file.js';
 import { streamLabel } from '../../names.js';
-import { ApiRefusal } from '../../protocol/api-client.js';
-import type { SaveResult, StreamChange } from '../../schema-types.js';
+import { type ApiClient, ApiRefusal } from '../../protocol/api-client.js';
+import type { Definitions, SaveProgress, SaveQuery, SaveResult, StreamChange } from '../../schema-types.js';
+import { sleep, systemClock } from '../../time/clock.js';
+import { HOUR } from '../../time/durations.js';
 import { readTime } from '../arguments.js';
 import { type ClientOptions, clientCommand, connect } from '../connection.js';
 import { Exit, ExitError } from '../exit.js';
@@ -12,6 +15,8 @@ interface ApplyOptions extends ClientOptions {
   dryRun?: boolean;
   effectiveFrom?: string;
 }
+
+const POLL_MS = 200;
 
 export function addApply(program: Command): void {
   clientCommand(
@@ -26,23 +31,46 @@ export function addApply(program: Command): void {
     )
     .action(async (paths: string[], options: ApplyOptions) => {
       const { DefinitionsFiles } = await import('../../importers/definitions-file.js');
-      const files = new DefinitionsFiles(await Promise.all(paths.map(readSourceFile)));
+      const { withProgressBar } = await import('../progress-bar.js');
+      const sources = await Promise.all(paths.map(readSourceFile));
+      const files = await withProgressBar('Reading', (onProgress) => new DefinitionsFiles(sources, onProgress));
       const query = {
         dryRun: options.dryRun,
         effectiveFrom: options.effectiveFrom && readTime('--effective-from', options.effectiveFrom),
       };
-      const result = await connect(options)
-        .call<SaveResult>('POST', '/v1/definitions', { body: files.definitions, query })
-        .catch((error: unknown) => {
-          const place = error instanceof ApiRefusal && files.locate(error.problem.field ?? []);
-          // The index counts across all the files, so the place stands in for it.
-          throw place
-            ? new ExitError(Exit.usage, `${place}: ${error.message.replace(/^\w+\[\d+\](\.|: )/, '')}`)
-            : error;
-        });
+      const result = await withProgressBar('Saving', (onProgress) =>
+        save(connect(options), files.definitions, query, onProgress),
+      ).catch((error: unknown) => {
+        const place = error instanceof ApiRefusal && files.locate(error.problem.field ?? []);
+        // The index counts across all the files, so the place stands in for it.
+        throw place ? new ExitError(Exit.usage, `${place}: ${error.message.replace(/^\w+\[\d+\](\.|: )/, '')}`) : error;
+      });
       show(options, result, resultInWords);
       result.warnings.forEach((warning) => warn(warning));
     });
+}
+
+async function save(
+  client: ApiClient,
+  body: Definitions,
+  query: SaveQuery,
+  onProgress: (done: number, total: number) => void,
+): Promise<SaveResult> {
+  const [progressId, ended] = [randomUUID(), new AbortController()];
+  const { signal } = ended;
+  const watch = async (): Promise<void> => {
+    while (process.stderr.isTTY && (await sleep(systemClock, POLL_MS, signal))) {
+      // Another node may answer, and knows nothing of it.
+      const progress = await client
+        .call<SaveProgress>('GET', `/v1/saves/${progressId}`, { signal })
+        .catch(() => undefined);
+      if (progress) onProgress(progress.done, progress.total);
+    }
+  };
+  void watch();
+  return client
+    .call<SaveResult>('POST', '/v1/definitions', { body, query: { ...query, progressId }, deadlineMs: HOUR })
+    .finally(() => ended.abort());
 }
 
 function resultInWords({ dryRun, calendars, streams, tasks, schedules }: SaveResult): string {

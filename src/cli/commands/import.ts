@@ -1,90 +1,10 @@
-import { statSync, writeFileSync } from 'node:fs';
-import { hostname } from 'node:os';
-import { type Command, Option } from 'commander';
-import { checkWithin, messageOf } from '../../errors.js';
-import type { CrontabImport } from '../../importers/crontab/import-crontabs.js';
-import { readSourceFile } from '../../importers/source-file.js';
-import { validate } from '../../protocol/schemas.js';
-import { hostZone } from '../../time/zones.js';
-import { zoneArgument } from '../arguments.js';
-import { Exit, ExitError } from '../exit.js';
-import { plural, show, warn } from '../output.js';
-
-interface CrontabOptions {
-  timeZone?: string;
-  workstation?: string;
-  out?: string;
-  system?: boolean;
-  user?: boolean;
-  program: string;
-  json?: boolean;
-}
+import type { Command } from 'commander';
+import { addImportCalendar } from './import-calendar.js';
+import { addImportComposer } from './import-composer.js';
+import { addImportCrontab } from './import-crontab.js';
+import { addImportPlan } from './import-plan.js';
 
 export function addImport(program: Command): void {
-  program
-    .command('import')
-    .description("turn other schedulers' files into definitions")
-    .command('crontab <files...>')
-    .description('turn crontabs into streams, and print their lines wrapped in `shadowbind run`')
-    .option('--time-zone <zone>', "the zone of the host that runs them (default: this host's)", zoneArgument)
-    .option('--workstation <name>', "the streams' workstation (default: this host's name)")
-    .option('--out <file>', 'write the definitions here, and print the crontabs whole')
-    .addOption(new Option('--system', 'the lines name a user, as in /etc/crontab').conflicts('user'))
-    .option('--user', 'the lines name no user, as from `crontab -l`')
-    .option('--program <path>', 'how cron is to call shadowbind', 'shadowbind')
-    .option('--json', 'print JSON')
-    .action(importCrontab);
-}
-
-async function importCrontab(paths: string[], options: CrontabOptions): Promise<void> {
-  const { importCrontabs, streamsOf } = await import('../../importers/crontab/import-crontabs.js');
-  const { stringify } = await import('yaml');
-  const { timeZone = hostZone(), workstation = hostname().split('.')[0], out, program } = options;
-  const result = importCrontabs(await Promise.all(paths.map(readSourceFile)), {
-    workstation: checkWithin(['--workstation'], () => validate('name', workstation)),
-    timeZone,
-    kind: options.system ? 'system' : options.user ? 'user' : undefined,
-    program,
-  });
-  result.notes.forEach((note) => warn(note));
-  const streams = streamsOf(result.imported);
-  if (streams.length === 0) throw new ExitError(Exit.usage, `There is no line to plan in ${paths.join(', ')}.`);
-
-  const yaml = stringify({ streams }, { lineWidth: 0 });
-  if (out !== undefined) writeDefinitions(out, yaml, paths);
-  const lines = result.imported.map(({ file, line, wrapped }) => ({ file, line, wrapped }));
-  if (options.json) show(options, { streams, lines, notes: result.notes }, String);
-  // Unfiltered, because these are files to install.
-  else process.stdout.write(out === undefined ? yaml + wrappedAsComments(result) : wholeCrontabs(result));
-
-  const zone = options.timeZone === undefined ? `${timeZone} (this host's zone; see --time-zone)` : timeZone;
-  warn(
-    `${plural(streams.length, 'stream')} on workstation ${workstation}, in ${zone}. Save them with \`shadowbind apply ${out ?? 'FILE'}\`, and then install the wrapped lines.`,
-  );
-}
-
-function writeDefinitions(out: string, yaml: string, inputs: string[]): void {
-  const identity = (path: string): string | undefined => {
-    const stats = statSync(path, { throwIfNoEntry: false, bigint: true });
-    return stats && `${stats.dev}:${stats.ino}`;
-  };
-  try {
-    if (inputs.some((input) => input !== '-' && identity(input) === identity(out)))
-      throw new Error('it is one of the crontabs');
-    writeFileSync(out, yaml);
-  } catch (error) {
-    throw new ExitError(Exit.usage, `--out: Cannot write ${out}: ${messageOf(error)}. Name another file.`);
-  }
-}
-
-function wrappedAsComments({ imported }: CrontabImport): string {
-  return imported
-    .map(({ file, line, wrapped }) => `\n# Replace line ${line} of ${JSON.stringify(file)} with:\n# ${wrapped}\n`)
-    .join('');
-}
-
-function wholeCrontabs({ files }: CrontabImport): string {
-  return files.length === 1
-    ? files[0]!.text
-    : files.map(({ name, text }) => `# ==> ${JSON.stringify(name)} <==\n${text}`).join('\n');
+  const command = program.command('import').description("bring other schedulers' definitions, calendars and plans");
+  for (const add of [addImportCrontab, addImportComposer, addImportCalendar, addImportPlan]) add(command);
 }

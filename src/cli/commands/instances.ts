@@ -95,5 +95,12 @@ function instanceInWords(instance: Instance): string {
       ? `${shadow.state} on ${shadow.remote}. ${shadow.detail ?? ''}`
       : task && `${task.name}${task.runId ? `, run ${task.runId}` : ''}. ${task.detail}`,
   ]);
-  return `${title}\n\n${columns([['JOB', 'STATUS', 'READY', 'FOLLOWS', 'SHADOW OR TASK'], ...rows])}`;
+  const outside = instance.jobs.flatMap(({ name, followsOutside = [] }) =>
+    followsOutside.map(({ detail }) => [name, detail]),
+  );
+  return [
+    title,
+    columns([['JOB', 'STATUS', 'READY', 'FOLLOWS', 'SHADOW OR TASK'], ...rows]),
+    ...(outside.length > 0 ? [columns([['JOB', 'OUTSIDE THIS INSTANCE'], ...outside])] : []),
+  ].join('\n\n');
 }

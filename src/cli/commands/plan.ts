@@ -1,16 +1,35 @@
 import type { Command } from 'commander';
-import type { Plan, PurgeResult } from '../../schema-types.js';
+import { type StreamName, didYouMean, foldName, nearest, streamLabel } from '../../names.js';
+import type { ApiClient } from '../../protocol/api-client.js';
+import { apiPath } from '../../protocol/urls.js';
+import type { Plan, PlanPreview, PurgeResult, Stream } from '../../schema-types.js';
 import { HOUR } from '../../time/durations.js';
-import { readTime } from '../arguments.js';
+import { integerArgument, readTime } from '../arguments.js';
 import { type ClientOptions, clientCommand, connect } from '../connection.js';
+import { Exit, ExitError } from '../exit.js';
 import { columns, plural, show, time } from '../output.js';
+import { previewInWords } from '../preview-words.js';
 
 export function addPlan(program: Command): void {
-  const plan = program.command('plan').description('show, extend or purge the plan');
+  const plan = program.command('plan').description('show, preview, extend or purge the plan');
 
   clientCommand(plan, 'show', 'show how far the plan reaches', true).action(async (options: ClientOptions) => {
     show(options, await connect(options).call<Plan>('GET', '/v1/plan'), planInWords);
   });
+
+  clientCommand(plan, 'preview <stream...>', "list a stream's coming instances, and what each would wait for")
+    .usage('[options] [workstation] <stream>')
+    .option('--count <number>', 'how many (default: 30)', integerArgument)
+    .option('--from <time>', 'the earliest (default: now)')
+    .action(async (words: string[], options: ClientOptions & { count?: number; from?: string }) => {
+      const client = connect(options);
+      const { workstation, stream } = await streamNamed(client, words);
+      const preview = await client.call<PlanPreview>('GET', apiPath`/v1/streams/${workstation}/${stream}/preview`, {
+        query: { count: options.count, from: options.from && readTime('--from', options.from) },
+        deadlineMs: HOUR,
+      });
+      show(options, preview, previewInWords);
+    });
 
   clientCommand(plan, 'extend', 'extend the plan; with no ends, as far as an automatic plan reaches')
     .option('--current-end <time>', 'the new end of the current plan')
@@ -34,6 +53,24 @@ export function addPlan(program: Command): void {
       const result = await connect(options).call<PurgeResult>('POST', '/v1/plan/purge', { body, deadlineMs: HOUR });
       show(options, result, () => `Removed ${purgeInWords(result)}.`);
     });
+}
+
+/** As two words, as `WS/STREAM` or `WS#STREAM`, or by a stream's name that only one workstation has. */
+async function streamNamed(client: ApiClient, words: string[]): Promise<StreamName> {
+  const [first = '', second] = words;
+  if (words.length > 2) throw new ExitError(Exit.usage, 'Give one stream, as WORKSTATION STREAM or by its name alone.');
+  if (second !== undefined) return { workstation: first, stream: second };
+  const all = await client.list<Stream>('/v1/streams');
+  const found = all.filter((name) =>
+    [name.stream, streamLabel(name), `${name.workstation}#${name.stream}`].some(
+      (form) => foldName(form) === foldName(first),
+    ),
+  );
+  if (found.length === 1) return found[0]!;
+  if (found.length > 1)
+    throw new ExitError(Exit.usage, `Name its workstation too: ${found.map(streamLabel).join(', ')}.`);
+  const meant = nearest(first, all, /[#/]/.test(first) ? streamLabel : ({ stream }) => stream);
+  throw new ExitError(Exit.usage, `There is no stream "${first}".${didYouMean(meant && streamLabel(meant))}`);
 }
 
 function planInWords({ mode, currentEnd, longTermEnd, purgedBefore }: Plan): string {

@@ -1,12 +1,11 @@
 import type { Command } from 'commander';
 import { readSourceBytes } from '../../importers/source-file.js';
 import { MAX_LIST_MIB } from '../../protocol/addresses.js';
-import { SCHEMAS } from '../../protocol/schemas.js';
 import { apiPath } from '../../protocol/urls.js';
 import type { ListUpload, RecipientList } from '../../schema-types.js';
 import { MINUTE } from '../../time/durations.js';
-import { choiceArgument } from '../arguments.js';
 import { type ClientOptions, clientCommand, connect } from '../connection.js';
+import { encodingOption } from '../csv-options.js';
 import { addDelete } from '../delete-command.js';
 import { plural, show, showTable, time } from '../output.js';
 
@@ -28,7 +27,7 @@ export function addRecipients(program: Command): void {
   });
 
   clientCommand(recipients, 'upload <name> <file>', 'save or replace a list, from CSV with an email column')
-    .option('--encoding <name>', 'for a file that is not UTF-8', choiceArgument(SCHEMAS.encoding.enum as string[]))
+    .addOption(encodingOption())
     .action(async (name: string, file: string, options: ClientOptions & { encoding?: string }) => {
       const saved = await connect(options).call<ListUpload>('PUT', apiPath`/v1/recipient-lists/${name}`, {
         body: await readSourceBytes(file, MAX_LIST_MIB),

@@ -3,6 +3,7 @@ import { InvalidField } from '../../errors.js';
 import type { Definitions, SaveQuery, SaveResult, Stream } from '../../schema-types.js';
 import { mapPage } from '../../storage/pages.js';
 import { ADMIN, ANY_ROLE, type Call, MIB, type Route, route } from '../route.js';
+import { migrationRoutes } from './migration-routes.js';
 
 async function save(
   { engine, principal, query }: Call<unknown, SaveQuery, unknown>,
@@ -24,6 +25,7 @@ function withinBody(error: unknown): never {
 }
 
 export const definitionRoutes: Route[] = [
+  ...migrationRoutes,
   route({
     method: 'post',
     path: '/v1/definitions',
@@ -31,7 +33,7 @@ export const definitionRoutes: Route[] = [
     access: ADMIN,
     query: 'save-query',
     body: 'definitions',
-    maxBodyBytes: 16 * MIB,
+    maxBodyBytes: 64 * MIB,
     answer: 'save-result',
     handle: (call) => save(call, call.body),
   }),

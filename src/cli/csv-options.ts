@@ -1,0 +1,16 @@
+import { type Command, Option } from 'commander';
+import { SCHEMAS } from '../protocol/schemas.js';
+import { choiceArgument } from './arguments.js';
+
+export function encodingOption(): Option {
+  return new Option('--encoding <name>', 'for CSV that is not UTF-8').argParser(
+    choiceArgument(SCHEMAS.encoding.enum as string[]),
+  );
+}
+
+/** For CSV with dates. */
+export function addCsvOptions(command: Command): Command {
+  return command
+    .option('--date-order <order>', 'mdy or dmy, if no date in the file shows it', choiceArgument(['mdy', 'dmy']))
+    .addOption(encodingOption());
+}

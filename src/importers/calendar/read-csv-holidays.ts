@@ -1,0 +1,41 @@
+import { type CsvRow, type Heading, openCsv } from '../../csv/read-csv.js';
+import { messageOf } from '../../errors.js';
+import { isDate } from '../../time/days.js';
+import { type CsvDateOrder, isDateCell, orderShownBy, readWallTime } from '../csv-dates.js';
+import type { Holidays } from './holiday.js';
+
+const HEADER = /^(holiday|start)?(date|datum)$/;
+
+/** A column headed "date" or, in a file with no header, the first that holds dates. */
+export async function readCsvHolidays(
+  path: string,
+  dateOrder: CsvDateOrder | undefined,
+  encoding: string | undefined,
+): Promise<Holidays> {
+  const open = (required: Heading): ReturnType<typeof openCsv> => openCsv(path, { required: [required], encoding });
+  const headed = await open({ name: 'date', matches: (_, key) => HEADER.test(key) }).catch(() => undefined);
+  const csv = headed ?? (await open({ name: 'date', matches: (cell) => isDateCell(cell) }));
+  const [column] = csv.columns as [number];
+  // With no header, a bad date above the first good one must not pass for a title.
+  const skipped = headed ? undefined : csv.above.find(({ cells }) => /^\s*\d+[-/.]\d/.test(cells[column] ?? ''));
+  const rows: CsvRow[] = headed ? [] : [...(skipped ? [skipped] : []), { line: csv.headerLine, cells: csv.header }];
+  for await (const row of csv.rows) rows.push(row);
+  const rangeEnd = headed && csv.header.find((name) => /^(end|to|until)\b/i.test(name.replace(/date$/i, '')));
+  if (rangeEnd)
+    throw new Error(
+      `The column "${rangeEnd}" may give ranges, which are not read. List each date in one column, and remove that one.`,
+    );
+
+  const order = dateOrder ?? orderShownBy(rows.map(({ cells }) => cells[column] ?? ''));
+  const dates = new Map<string, string>();
+  for (const { line, cells } of rows) {
+    try {
+      const date = readWallTime(cells[column] ?? '', order).slice(0, 10);
+      if (!isDate(date)) throw new Error(`${date} is not in the years 1900 to 2999.`);
+      dates.set(date, cells.find((cell, i) => i !== column && cell.trim() !== '')?.trim() ?? '');
+    } catch (error) {
+      throw new Error(`Line ${line}: ${messageOf(error)}`, { cause: error });
+    }
+  }
+  return { dates, notes: [] };
+}

@@ -1,0 +1,137 @@
+import { checkCriteria } from '../../matching/window.js';
+import { validate } from '../../protocol/schemas.js';
+import type { JobDefinition, ShadowDefinition } from '../../schema-types.js';
+import { type Clause, SyntaxFault, descriptionOf, partOf, partsOf, upper } from './clause.js';
+import { type Jsdl, readJsdl } from './jsdl.js';
+import { type StreamContext, countIgnored, passes } from './stream-context.js';
+import { readReference, withoutFolders } from './values.js';
+
+export interface ConvertedJob {
+  clause: Clause;
+  workstation: string;
+  /** Without its follows, which need all streams to be known. */
+  definition: JobDefinition;
+}
+
+const JOB_PARTS = ['AS', 'FOLLOWS', 'JOIN', 'DESCRIPTION'];
+
+/** Only a shadow job does anything here. Any other is reported from outside, so its command is not carried over. */
+export function convertJobs(context: StreamContext): ConvertedJob[] {
+  const jobs = new Map<string, ConvertedJob>();
+  for (const clause of partsOf(context.clause, 'job')) {
+    const { workstation = context.workstation, name: path } = readReference(clause.token);
+    const alias = partOf(clause, 'AS');
+    const name = withoutFolders(alias ? readReference(alias.values[0]!).name : path);
+    if (jobs.has(name))
+      context.report(
+        'draft',
+        clause.token,
+        `The stream has two jobs named ${name}. The second is left out; give it an alias.`,
+      );
+    else
+      jobs.set(name, { clause, workstation, definition: { name, ...detailsOf(context, clause, workstation, path) } });
+  }
+  return [...jobs.values()];
+}
+
+function detailsOf(
+  context: StreamContext,
+  statement: Clause,
+  workstation: string,
+  path: string,
+): Omit<JobDefinition, 'name'> {
+  const { found, findings, report } = context;
+  const label = `${workstation}#${path}`;
+  const isInline = partsOf(statement, 'TASK', 'SCRIPTNAME', 'DOCOMMAND').length > 0;
+  const defined = isInline ? undefined : (found.jobs.get(label) ?? found.jobs.get(path));
+  const lone = isInline || defined ? undefined : found.loneXml.get(withoutFolders(path));
+  const isRemote = found.workstations.get(workstation)?.isRemoteEngine === true;
+  const unreadable = (): object => {
+    report('draft', statement.token, `The definition of ${label} could not be read, and it may be a shadow job.`);
+    return {};
+  };
+  if (defined === 'broken' || lone === 'broken') return unreadable();
+
+  const source = defined?.clause ?? statement;
+  const task = partOf(source, 'TASK')?.values[0];
+  let jsdl: Jsdl | undefined = lone;
+  try {
+    if (task && /shadow/i.test(task.image)) jsdl = readJsdl(task);
+  } catch (error) {
+    if (!(error instanceof SyntaxFault)) throw error;
+    if (findings.isNew(`fault ${label}`) || !defined)
+      (defined ? findings.in(defined.file) : report)('error', error.token, error.message);
+    return unreadable();
+  }
+
+  const conditions = partsOf(source, 'RCCONDSUCC', 'SUCCOUTPUTCOND');
+  const completes = conditions.some(({ values }) => /COMPLETE_IF_BIND_FAIL(ED|S)/.test(upper(values.at(-1)!)));
+  const carried = [
+    ...JOB_PARTS,
+    ...(jsdl?.shadow ? ['TASK'] : []),
+    ...(jsdl?.shadow && completes ? conditions.map(({ kind }) => kind) : []),
+  ];
+  countIgnored(context, statement, carried);
+  if (findings.isNew(`job ${label}`) || isInline) {
+    if (lone) findings.isNew(`xml ${withoutFolders(path)}`);
+    if (defined)
+      countIgnored(
+        context,
+        defined.clause,
+        carried.filter((kind) => kind !== 'FOLLOWS' && kind !== 'JOIN'),
+      );
+    if (!isInline && !defined && !lone && !isRemote)
+      report(
+        'outside',
+        statement.token,
+        `The job ${label} is not defined in the files, so it is taken to be no shadow job.`,
+      );
+    if (partsOf(source, 'RECOVERY').some(({ values }) => upper(values[0]!) === 'CONTINUE'))
+      report(
+        'note',
+        statement.token,
+        `${label} has RECOVERY CONTINUE. Here a job that fails releases nothing, until it is reported as succeeded.`,
+      );
+  }
+  if (isRemote && !jsdl?.shadow)
+    report(
+      'draft',
+      statement.token,
+      `${label} is on a remote engine, but the files have no shadow job definition for it.`,
+    );
+  return {
+    description: descriptionOf(source),
+    shadow: jsdl?.shadow && shadowOf(context, statement, workstation, jsdl.shadow, completes),
+  };
+}
+
+function shadowOf(
+  context: StreamContext,
+  { token }: Clause,
+  remote: string,
+  { workstation, stream, job, criteria }: NonNullable<Jsdl['shadow']>,
+  completes: boolean,
+): ShadowDefinition | undefined {
+  const { found, findings, report } = context;
+  const shadow = {
+    remote,
+    workstation: workstation ?? remote,
+    stream,
+    job,
+    criteria,
+    completeIfBindFails: completes || undefined,
+  };
+  if (!found.workstations.has(remote) && findings.isNew(`remote ${remote}`))
+    report('outside', token, `The remote engine ${remote} is not defined in the files.`);
+  if (workstation === undefined)
+    report(
+      'note',
+      token,
+      `A z/OS job has no workstation and no name, so this waits for the job "${job}" of ${remote}/${stream}.`,
+    );
+  if (/\$\{|\^.+\^/.test(shadow.workstation + stream + job))
+    report('draft', token, 'The shadow job names its target with a variable.');
+  return passes(context, token, 'This shadow job', () => checkCriteria(validate('shadow-definition', shadow).criteria))
+    ? shadow
+    : undefined;
+}

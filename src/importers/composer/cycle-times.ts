@@ -1,0 +1,53 @@
+import type { RunCycle } from '../../schema-types.js';
+import { MINUTES_IN_DAY, parseMinutes } from '../../time/days.js';
+import { type Clause, partOf } from './clause.js';
+import type { StreamContext } from './stream-context.js';
+import { clockOf, readDays, readHours, readTimeOfDay } from './values.js';
+
+export type Times = Pick<RunCycle, 'at' | 'every' | 'daysLater'>;
+
+const MAX_DAYS = 31;
+
+/** The times of a run cycle, else the stream's, else the start of day. One that spans days becomes several. */
+export function timesOf(context: StreamContext, cycle: Clause): Times[] {
+  const { report, settings } = context;
+  const startOfDay = parseMinutes(settings.startOfDay);
+  /** From the midnight of the cycle's date. A time before the start of day belongs to the night after it. */
+  const minuteOf = (time: Clause): number => {
+    const minute = readTimeOfDay(time.values[0]!);
+    return minute + (readDays(time) + Number(minute < startOfDay)) * MINUTES_IN_DAY;
+  };
+  const daysLater = (minute: number): number | undefined =>
+    Math.floor((minute - startOfDay) / MINUTES_IN_DAY) || undefined;
+  const clock = (minute: number): string => clockOf(minute % MINUTES_IN_DAY);
+
+  // An exception with no time of its own takes the whole day.
+  const time =
+    partOf(cycle, 'SCHEDTIME', 'AT') ?? (cycle.kind === 'ON' ? partOf(context.clause, 'SCHEDTIME', 'AT') : undefined);
+  const [every, endTime] = [partOf(cycle, 'EVERY'), partOf(cycle, 'EVERYENDTIME')];
+  const start = time ? minuteOf(time) : startOfDay;
+  if (start < startOfDay) {
+    report('draft', time!.token, 'A time with a negative number of days is not carried over.');
+    return [];
+  }
+  const once = { at: time && [clock(start)], daysLater: daysLater(start) };
+  if (!every) return [once];
+
+  const minutes = readHours(every.values[0]!);
+  const end = endTime && minuteOf(endTime);
+  if (minutes === 0 || end === undefined || end < start || end - start > MAX_DAYS * MINUTES_IN_DAY) {
+    report(
+      'draft',
+      every.token,
+      `EVERY needs a rate, and an EVERYENDTIME from its start to ${MAX_DAYS} days later. Check its +n DAYS and --start-of-day.`,
+    );
+    return [once];
+  }
+  if (end - start < MINUTES_IN_DAY && minutes <= MINUTES_IN_DAY)
+    return [{ ...once, every: { minutes, until: clock(end) } }];
+  const byDay = new Map<number | undefined, string[]>();
+  for (let minute = start; minute <= end; minute += minutes) {
+    if (!byDay.get(daysLater(minute))?.push(clock(minute))) byDay.set(daysLater(minute), [clock(minute)]);
+  }
+  return [...byDay].map(([days, at]) => ({ at, daysLater: days }));
+}

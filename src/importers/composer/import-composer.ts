@@ -1,0 +1,193 @@
+import type { IToken } from 'chevrotain';
+import { WHOLE_INSTANCE, streamLabel } from '../../names.js';
+import { checkJobs } from '../../plans/check-jobs.js';
+import { validate } from '../../protocol/schemas.js';
+import type { Calendar, FollowDefinition, NamedStream } from '../../schema-types.js';
+import { formatDay } from '../../time/days.js';
+import { checkValidity } from '../../time/run-cycle.js';
+import type { SourceFile } from '../source-file.js';
+import { descriptionOf, partsOf } from './clause.js';
+import { FollowsConverter, type OnOutside } from './convert-follows.js';
+import { convertJobs } from './convert-jobs.js';
+import { convertTiming, validityOf } from './convert-timing.js';
+import { type Finding, Findings, type Report } from './findings.js';
+import { ExportReader, type Located, isSame } from './read-export.js';
+import { type ComposerSettings, type StreamContext, countIgnored, passes } from './stream-context.js';
+import { readReference } from './values.js';
+
+export interface ComposerImport {
+  calendars: Calendar[];
+  streams: NamedStream[];
+  /** The remotes that its shadow jobs need, with their hosts if the files say. */
+  remotes: { name: string; node?: string }[];
+  ignored: Record<string, number>;
+  findings: Finding[];
+}
+
+interface Converted {
+  definition: NamedStream;
+  /** It lost something on the way. */
+  isLacking: boolean;
+  outside: { follow: FollowDefinition; token: IToken; report: Report }[];
+}
+
+const STREAM_PARTS =
+  'job VALIDFROM VALIDTO TIMEZONE TZ DESCRIPTION DRAFT FREEDAYS ON EXCEPT AT SCHEDTIME MATCHING FOLLOWS JOIN EVERY EVERYENDTIME STARTCOND'.split(
+    ' ',
+  );
+
+/** Turns the files that `composer extract` writes into definitions. `onProgress` gets a share from 0 to 1. */
+export function importComposer(
+  files: SourceFile[],
+  settings: ComposerSettings,
+  onProgress: (share: number) => void = () => {},
+): ComposerImport {
+  const findings = new Findings();
+  const reader = new ExportReader(settings.dateOrder, findings);
+  const { found } = reader;
+  const size = files.reduce((sum, { text }) => sum + text.length, 1);
+  files.reduce((before, file) => {
+    reader.read(file, (offset) => onProgress((before + offset) / size / 2));
+    return before + file.text.length;
+  }, 0);
+
+  const versions = versionsOf(reader, settings, findings);
+  const converted = new Map<string, Converted>();
+  for (const [label, all] of versions) {
+    const { file, clause } = all.at(-1)!;
+    const [workstation, stream] = label.split('#') as [string, string];
+    const context = { clause, workstation, stream, settings, found, findings, report: findings.in(file, label) };
+    reader.guard(
+      file,
+      () =>
+        converted.set(
+          label,
+          convertStream(context, all, (name) => versions.has(name)),
+        ),
+      label,
+    );
+    onProgress(0.5 + converted.size / versions.size / 2);
+  }
+  for (const { outside } of converted.values()) for (const reference of outside) resolve(reference, converted);
+  for (const [name, xml] of found.loneXml) {
+    if (xml !== 'broken' && findings.isNew(`xml ${name}`))
+      findings.in(xml.file)(
+        'outside',
+        xml.token,
+        `No stream in the files has a job ${name}, so this definition is not used.`,
+      );
+  }
+  for (const key of found.jobs.keys())
+    if (findings.isNew(`job ${key}`) && key.includes('#')) findings.ignore('jobs in no stream');
+
+  // Through JSON, so that what is not set is not there.
+  const streams = JSON.parse(
+    JSON.stringify([...converted.values()].map(({ definition }) => definition)),
+  ) as NamedStream[];
+  const remotes = new Set(streams.flatMap(({ jobs }) => jobs.flatMap(({ shadow }) => shadow?.remote ?? [])));
+  const order = new Map(files.map(({ name }, i) => [name, i]));
+  return {
+    calendars: [...found.calendars.values()].filter((calendar) => calendar !== 'broken'),
+    streams,
+    remotes: [...remotes].map((name) => ({ name, node: found.workstations.get(name)?.node })),
+    ignored: Object.fromEntries([...findings.ignored].sort(([a, m], [b, n]) => n - m || a.localeCompare(b, 'en'))),
+    findings: findings.all.sort((a, b) => order.get(a.file)! - order.get(b.file)! || a.line - b.line),
+  };
+}
+
+/** By `WORKSTATION#STREAM`, oldest first. The source may hold a stream several times, each from its own VALIDFROM. */
+function versionsOf(
+  reader: ExportReader,
+  settings: ComposerSettings,
+  findings: Findings,
+): Map<string, (Located & { validFrom: string })[]> {
+  const versions = new Map<string, (Located & { validFrom: string })[]>();
+  for (const { file, clause } of reader.found.streams) {
+    reader.guard(file, () => {
+      const { workstation, name } = readReference(clause.values[0]!);
+      if (workstation === undefined && findings.isNew('workstation'))
+        findings.in(file)(
+          'note',
+          clause.token,
+          `Streams that name no workstation, such as this, are put on ${settings.workstation}. See --workstation.`,
+        );
+      const label = `${workstation ?? settings.workstation}#${name}`;
+      const known = versions.get(label) ?? [];
+      if (known.some((other) => isSame(other.clause, clause))) return;
+      const version = { file, clause, validFrom: validityOf({ settings }, clause).validFrom ?? '' };
+      versions.set(
+        label,
+        [...known, version].sort((a, b) => a.validFrom.localeCompare(b.validFrom)),
+      );
+    });
+  }
+  return versions;
+}
+
+function convertStream(
+  context: StreamContext,
+  versions: (Located & { validFrom: string })[],
+  hasStream: (label: string) => boolean,
+): Converted {
+  const { clause, workstation, stream, findings, report, settings } = context;
+  const before = findings.all.length;
+  const [latest, previous] = versions.toReversed();
+  if (previous) {
+    const isOver = previous.validFrom < latest!.validFrom && latest!.validFrom <= formatDay(settings.today);
+    const other = `${previous.file}:${previous.clause.token.startLine}`;
+    report(
+      isOver ? 'note' : 'draft',
+      clause.token,
+      isOver
+        ? `This replaces the version at ${other}, which is left out.`
+        : `The definition at ${other} is in force too, and a stream here has one.`,
+    );
+  }
+  countIgnored(context, clause, STREAM_PARTS);
+  const timing = convertTiming(context);
+  const jobs = convertJobs(context);
+  const outside: Converted['outside'] = [];
+  const onOutside: OnOutside = (follow, token) => outside.push({ follow, token, report });
+  const follows = new FollowsConverter(context, jobs, hasStream, onOutside);
+  const head = { workstation, stream, description: descriptionOf(clause), draft: undefined as true | undefined };
+  let definition: NamedStream = {
+    ...head,
+    ...timing,
+    follows: follows.of(clause) as FollowDefinition[] | undefined,
+    jobs: jobs.map((job) => ({ ...job.definition, follows: follows.of(job.clause) })),
+  };
+  if (!passes(context, clause.token, 'The order of its jobs', () => checkJobs(definition.jobs)))
+    definition.jobs = jobs.map((job) => job.definition);
+  if (!passes(context, clause.token, 'All of this stream', () => checkValidity(validate('named-stream', definition))))
+    definition = { ...head, timeZone: timing.timeZone, jobs: [] };
+
+  const isLacking = findings.all.slice(before).some(({ kind }) => kind === 'draft');
+  if (isLacking || partsOf(clause, 'DRAFT').length > 0) definition.draft = true;
+  return { definition, isLacking, outside };
+}
+
+/** There, no match is no dependency. That is safe here only if the predecessor has truly come across. */
+function resolve({ follow, token, report }: Converted['outside'][number], converted: Map<string, Converted>): void {
+  const target = converted.get(`${follow.workstation}#${follow.stream}`);
+  const label = streamLabel({ workstation: follow.workstation!, stream: follow.stream });
+  const hasJob = target?.definition.jobs.some(({ name }) => follow.job === WHOLE_INSTANCE || name === follow.job);
+  if (!target)
+    report(
+      'outside',
+      token,
+      `It follows ${label}, which is not in the files or could not be read. With no match it is held.`,
+    );
+  else if (target.isLacking)
+    report(
+      'note',
+      token,
+      `It follows ${label}, which became a draft, so it is held until that is planned. Then add "ifNoMatch: proceed".`,
+    );
+  else if (!hasJob)
+    report(
+      'outside',
+      token,
+      `It follows ${label}, which has no ${follow.job === WHOLE_INSTANCE ? 'jobs' : `job ${follow.job}`}, so it is held.`,
+    );
+  else follow.ifNoMatch = 'proceed';
+}

@@ -1,0 +1,92 @@
+import type { IToken } from 'chevrotain';
+import { isName } from '../../names.js';
+import { MINUTES_IN_DAY, isDate } from '../../time/days.js';
+import { type Clause, SyntaxFault, expected, partOf, upper } from './clause.js';
+
+export const DATE_ORDERS = ['mdy', 'dmy', 'ymd'] as const;
+export type DateOrder = (typeof DATE_ORDERS)[number];
+
+/** Every other date may have been misread too, so nothing is imported. */
+export class WrongDateOrder extends SyntaxFault {}
+
+const ORDER_WORDS = { mdy: 'month first', dmy: 'day first', ymd: 'year first' };
+
+export function looksLikeDate({ image }: IToken): boolean {
+  return /^\d[\d/.-]*$/.test(image);
+}
+
+export function readDate(token: IToken, order: DateOrder): string {
+  const parts = token.image.split(/[/.-]/);
+  const read = (as: DateOrder): string => {
+    const [year = '', month = '', day = ''] = [...'ymd'].map((part) => parts[as.indexOf(part)]);
+    const century = year.length !== 2 ? '' : Number(year) < 70 ? '20' : '19';
+    return parts.length === 3 ? `${century}${year}-${month.padStart(2, '0')}-${day.padStart(2, '0')}` : '';
+  };
+  const date = /^\d{8}$/.test(token.image)
+    ? token.image.replace(/(....)(..)(..)/, '$1-$2-$3')
+    : read(parts[0]!.length === 4 ? 'ymd' : order);
+  if (isDate(date)) return date;
+  // Most impossible dates would pass as year first, which few sites use.
+  const other = DATE_ORDERS.find((as) => (as !== 'ymd' || Number(parts[0]) > 12) && isDate(read(as)));
+  if (!other) throw expected(`a date as yyyymmdd or with slashes, ${ORDER_WORDS[order]}`, token);
+  throw new WrongDateOrder(
+    token,
+    `"${token.image}" is not a date with the ${ORDER_WORDS[order]}. If the files have the ${ORDER_WORDS[other]}, give --date-order ${other}.`,
+  );
+}
+
+/** `hhmm` or `±hhmm` in minutes. Leading zeros may be missing, so 130 is an hour and a half. */
+export function minutesOf(text: string): number | undefined {
+  const [, sign, digits] = /^([+-]?)\s*(\d{1,5})$/.exec(text.trim()) ?? [];
+  const [hours, minutes] = [Math.floor(Number(digits) / 100), Number(digits) % 100];
+  return minutes < 60 ? (sign === '-' ? -1 : 1) * (hours * 60 + minutes) + 0 : undefined;
+}
+
+export function readHours(token: IToken): number {
+  const minutes = minutesOf(token.image);
+  if (minutes === undefined) throw expected('hours and minutes as hhmm', token);
+  return minutes;
+}
+
+export function readTimeOfDay(token: IToken): number {
+  const minutes = minutesOf(token.image);
+  if (minutes === undefined || minutes > MINUTES_IN_DAY) throw expected('a time from 0000 to 2400', token);
+  return minutes;
+}
+
+export function amountOf({ token }: Clause): number {
+  return Number(token.image.replace(/\s/g, ''));
+}
+
+/** The `+n DAYS` of a time. */
+export function readDays(time: Clause): number {
+  const offset = partOf(time, 'offset');
+  if (offset && !upper(offset.values[0]!).startsWith('DAY')) throw expected('DAYS', offset.values[0]!);
+  return offset ? amountOf(offset) : 0;
+}
+
+export function clockOf(minutes: number): string {
+  return [Math.floor(minutes / 60), minutes % 60].map((part) => String(part).padStart(2, '0')).join(':');
+}
+
+export interface Reference {
+  workstation: string | undefined;
+  /** With its folders, if it is not in the root. */
+  name: string;
+  /** What follows a dot. */
+  job: string | undefined;
+}
+
+export function readReference(token: IToken, mayHaveJob = false): Reference {
+  const match = /^(?:\/?([^#]+)#)?\/?([^#.]+)(?:\.([^#]+))?$/.exec(upper(token));
+  const [, workstation, name = '', job] = match ?? [];
+  const isGood = (part: string | undefined): boolean =>
+    part === undefined || (part.length <= 1000 && isName(part) && part !== '*');
+  if (!match || (job !== undefined && !mayHaveJob) || ![workstation, name, job].every(isGood) || name.endsWith('/'))
+    throw expected(mayHaveJob ? 'a name as WORKSTATION#STREAM.JOB' : 'a name as WORKSTATION#NAME', token);
+  return { workstation, name, job };
+}
+
+export function withoutFolders(name: string): string {
+  return name.slice(name.lastIndexOf('/') + 1);
+}

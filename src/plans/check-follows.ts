@@ -1,0 +1,75 @@
+import type { RaiseAlert } from '../alerts/raise-alert.js';
+import type { Log } from '../runtime/log.js';
+import type { Database, Transaction } from '../storage/database.js';
+import type { Clock } from '../time/clock.js';
+import { showInstant } from '../time/instants.js';
+import { answerFollow, followView, isHeld, targetOf } from './follow-answer.js';
+import { findFollows, nextChecks, updateFollow, watchKeys } from './follow-store.js';
+import { findInstance } from './instance-store.js';
+import type { JobStatuses } from './job-statuses.js';
+import { followerOf } from './read-follows.js';
+import { labelOf, nameOf } from './stream-facts.js';
+import { findStreamById, lockStreams } from './stream-store.js';
+
+const CHECKS_A_PASS = 200;
+
+/**
+ * Looks at each follow when its instance's time comes, and again whenever it is flagged: it fixes the match, notes what
+ * to watch, and wakes whoever waits.
+ */
+export class FollowChecks {
+  constructor(
+    private readonly database: Database,
+    private readonly statuses: JobStatuses,
+    private readonly raiseAlert: RaiseAlert,
+    private readonly clock: Clock,
+    private readonly log: Log,
+  ) {}
+
+  async pass(): Promise<Date | undefined> {
+    const now = this.clock.now();
+    const coming = await nextChecks(this.database.db, CHECKS_A_PASS);
+    const due = new Set(coming.filter(({ check_at }) => check_at! <= now).map(({ instance_id }) => instance_id));
+    const check = (id: number): Promise<void> => this.database.transaction((tx) => this.check(tx, id, now));
+    // On SQLite they share a commit. On a server they would only wait for each other's streams.
+    if (this.database.isShared) for (const id of due) await check(id);
+    else await Promise.all([...due].map(check));
+    return due.size > 0 ? now : (coming[0]?.check_at ?? undefined);
+  }
+
+  private async check(tx: Transaction, instanceId: number, now: Date): Promise<void> {
+    const { db } = tx;
+    const instance = await findInstance(db, instanceId);
+    const seen = instance && (await findStreamById(db, instance.stream_id));
+    if (!seen) return;
+    const due = (await findFollows(db, [instanceId])).filter(({ check_at }) => check_at && check_at <= now);
+    // With the other streams locked, a change there either is seen now or finds the watch that this leaves.
+    const locked = await lockStreams(db, [
+      nameOf(seen),
+      ...due.map((row) => targetOf(followerOf(seen, instance, row))),
+    ]);
+    const [stream, dueIds] = [locked(nameOf(seen)), new Set(due.map(({ id }) => id))];
+
+    for (const row of (await findFollows(db, [instanceId])).filter(({ id }) => dueIds.has(id))) {
+      const follower = followerOf(stream, instance, row);
+      const target = locked(targetOf(follower));
+      const answer = await answerFollow(db, follower, target);
+      const awaits = answer.state === 'plan-too-short' ? watchKeys.plan : watchKeys.added;
+      await updateFollow(db, row.id, {
+        matched_at: answer.instanceAt,
+        watch_key: answer.instanceId === undefined ? awaits(target.name_key) : watchKeys.instance(answer.instanceId),
+        window_to_at: answer.window.to,
+        is_held: isHeld(answer),
+        check_at: null,
+      });
+      if (!isHeld(answer) || row.is_held || instance.is_backfill) continue;
+      const { detail } = followView(null, follower, answer);
+      await this.raiseAlert(tx, 'held', `${labelOf(stream)} at ${showInstant(instance.scheduled_at)}: ${detail}`);
+      tx.afterCommit(() =>
+        this.log.warn({ stream: labelOf(stream), scheduledAt: instance.scheduled_at, detail }, 'follower held'),
+      );
+    }
+    await this.statuses.updateLaunches(tx, instance);
+    this.statuses.wakeWatchers(tx, [instance]);
+  }
+}

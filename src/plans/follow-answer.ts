@@ -1,0 +1,154 @@
+import { type Scope, inScope } from '../access/scope.js';
+import { type Window, windowOf } from '../matching/window.js';
+import { type StreamName, WHOLE_INSTANCE, nameKey, streamLabel } from '../names.js';
+import { awaitedInWords, noInstanceInWords } from '../protocol/bind-states.js';
+import type { Follow, FollowDefinition, JobStatus } from '../schema-types.js';
+import type { Queries } from '../storage/database.js';
+import { showInstant } from '../time/instants.js';
+import type { Forecast } from './forecast.js';
+import { type InstanceRow, findInstanceAt, timelineOf } from './instance-store.js';
+import { matchInstance, predatesRetirement, without } from './match-instance.js';
+import { hasRunCyclesAt, phaseAt } from './stream-facts.js';
+import type { StreamRow } from './stream-store.js';
+import { findAwaited } from './whole-instance.js';
+
+/*
+ * A job that follows another stream is matched as a bind is, with its instance's time as T. Until that time the answer
+ * is whatever the plan gives. From then on it keeps the instance that it has, and no other takes that one's place.
+ */
+
+export interface Follower {
+  stream: StreamRow;
+  at: Date;
+  definition: FollowDefinition;
+  /** The instance that it keeps, if it has one. */
+  matchedAt: Date | null;
+}
+
+export interface FollowAnswer {
+  state: Follow['state'];
+  window: Window;
+  /** Null unless an instance matches. */
+  instanceAt: Date | null;
+  /** Unless that has been removed. */
+  instanceId?: number;
+  jobStatus?: JobStatus;
+}
+
+const HELD: Follow['state'][] = [
+  'no-instance',
+  'instance-removed',
+  'history-purged',
+  'job-not-in-instance',
+  'needs-criteria',
+];
+
+/** Nothing but a change of the plan or a person will release it. */
+export function isHeld({ state }: Pick<FollowAnswer, 'state'>): boolean {
+  return HELD.includes(state);
+}
+
+export function isMet({ state, jobStatus }: FollowAnswer): boolean {
+  return state === 'proceeding' || jobStatus === 'succeeded';
+}
+
+export function targetOf({ stream, definition }: Pick<Follower, 'stream' | 'definition'>): StreamName {
+  return { workstation: definition.workstation ?? stream.workstation, stream: definition.stream };
+}
+
+export async function answerFollow(
+  db: Queries,
+  { stream, at, definition, matchedAt }: Follower,
+  target: StreamRow | undefined,
+  forecast?: Forecast,
+): Promise<FollowAnswer> {
+  const { criteria = { type: 'closest-preceding' }, ifNoMatch, job } = definition;
+  const question = { at, criteria, timeZone: phaseAt(stream, at)?.timeZone ?? 'UTC' };
+  const window = windowOf(question, target && phaseAt(target, at));
+  const answer = (state: Follow['state'], instanceAt: Date | null = null): FollowAnswer => ({
+    state,
+    window,
+    instanceAt,
+  });
+  const noMatch = answer(ifNoMatch === 'proceed' ? 'proceeding' : 'no-instance');
+  if (!target) return noMatch;
+
+  let instance: InstanceRow | undefined;
+  if (matchedAt) {
+    instance = await findInstanceAt(db, target.id, matchedAt);
+    const mayBePurged = target.last_purged_at !== null && matchedAt <= target.last_purged_at;
+    if (!instance) return answer(mayBePurged ? 'history-purged' : 'instance-removed', matchedAt);
+  } else {
+    const timeline = forecast?.timeline ?? timelineOf(db, target);
+    const { choice } = await matchInstance(
+      db,
+      target,
+      question,
+      target.id === stream.id ? without(timeline, at) : timeline,
+    );
+    if (choice.kind !== 'chosen') return choice.kind === 'none' ? noMatch : answer(choice.kind);
+    if (predatesRetirement(target, choice.instance, at)) return answer('instance-removed');
+    // As for a bind: its latest instance may be yesterday's only because today's has not been added yet.
+    if (!definition.criteria && !hasRunCyclesAt(target, at)) return answer('needs-criteria');
+    ({ instance } = choice);
+  }
+
+  const { id, state, scheduled_at } = instance;
+  if (state === 'deleted') return answer('instance-removed', scheduled_at);
+  const awaited = state === 'current' ? await findAwaited(db, id, nameKey(job)) : undefined;
+  const hasJob = state === 'current' ? awaited !== undefined : (forecast?.willHave(instance, nameKey(job)) ?? true);
+  return {
+    ...answer(hasJob ? 'matched' : 'job-not-in-instance', scheduled_at),
+    instanceId: id,
+    jobStatus: awaited?.status,
+  };
+}
+
+export function followView(
+  scope: Scope,
+  follower: Pick<Follower, 'stream' | 'definition'>,
+  answer: FollowAnswer,
+): Follow {
+  const { job, criteria = { type: 'closest-preceding' } } = follower.definition;
+  const target = targetOf(follower);
+  const shown = { ...target, job, criteria, met: isMet(answer), held: isHeld(answer) };
+  if (!inScope(scope, target.workstation))
+    return {
+      ...shown,
+      state: 'hidden',
+      instance: null,
+      jobStatus: null,
+      detail: 'This token may not see that workstation.',
+    };
+  return {
+    ...shown,
+    state: answer.state,
+    instance: answer.instanceAt && { scheduledAt: answer.instanceAt.toISOString() },
+    jobStatus: answer.jobStatus ?? null,
+    detail: inWords(streamLabel(target), job, answer),
+  };
+}
+
+function inWords(stream: string, job: string, { state, window, instanceAt, jobStatus }: FollowAnswer): string {
+  const instance = `instance of ${stream} at ${instanceAt && showInstant(instanceAt)}`;
+  switch (state) {
+    case 'matched':
+      return `It follows the ${instance}, ${jobStatus ? awaitedInWords(job, jobStatus) : 'which is not in the current plan yet'}.`;
+    case 'proceeding':
+      return `${noInstanceInWords(stream, window)}, so there is nothing to wait for.`;
+    case 'no-instance':
+      return `Held: ${noInstanceInWords(stream, window)}. Add one, or check the name and the criterion.`;
+    case 'instance-removed':
+      return instanceAt
+        ? `Held: the ${instance} matches, but was removed. Add it again, or rerun this job to match anew.`
+        : `Held: ${stream} was deleted or made a draft, so its last run does not count.`;
+    case 'history-purged':
+      return `Held: the instance of ${stream} that would match may have been purged from the history.`;
+    case 'job-not-in-instance':
+      return `Held: the ${instance} matches, but has no ${job === WHOLE_INSTANCE ? 'jobs' : `job "${job}"`}.`;
+    case 'needs-criteria':
+      return `Held: ${stream} has no run cycles, so its latest instance may be an old one. State a criterion.`;
+    default:
+      return `The plan does not yet reach far enough to tell which instance of ${stream} matches.`;
+  }
+}

@@ -1,0 +1,60 @@
+import type { Transaction } from '../storage/database.js';
+import type { Clock } from '../time/clock.js';
+import { earlierOf } from '../time/instants.js';
+import * as store from './follow-store.js';
+import type { InstanceRow } from './instance-store.js';
+import type { JobRow } from './job-store.js';
+import type { StreamRow } from './stream-store.js';
+
+/**
+ * Tells followers in other streams that something has changed. The changed stream is locked and theirs are not, so
+ * this only marks them; `checkFollows` locks both and does the rest.
+ */
+export class FollowFlags {
+  constructor(
+    private readonly wakeChecks: () => void,
+    private readonly clock: Clock,
+  ) {}
+
+  jobChanged(tx: Transaction, { instance_id, name_key }: JobRow): Promise<void> {
+    return this.flag(tx, (now) =>
+      store.flagJob(tx.db, { watch: store.watchKeys.instance(instance_id), jobKey: name_key, now }),
+    );
+  }
+
+  /** They got their jobs, got others, or are being removed. */
+  instancesChanged(tx: Transaction, instances: InstanceRow[]): Promise<void> {
+    const watches = instances.map(({ id }) => store.watchKeys.instance(id));
+    return this.flag(tx, (now) => store.flagWatching(tx.db, watches, now));
+  }
+
+  planGrew(tx: Transaction, stream: StreamRow): Promise<void> {
+    return this.flag(tx, (now) => store.flagWatching(tx.db, [store.watchKeys.plan(stream.name_key)], now));
+  }
+
+  async instancesAdded(tx: Transaction, stream: StreamRow, added: InstanceRow[]): Promise<void> {
+    if (added.length === 0) return;
+    const from = added.map(({ scheduled_at }) => scheduled_at).reduce(earlierOf);
+    await this.flag(tx, (now) =>
+      store.flagWindows(tx.db, { watch: store.watchKeys.added(stream.name_key), from, now }),
+    );
+    await this.planGrew(tx, stream);
+  }
+
+  /** A host waits for a job of this instance, perhaps before its time. */
+  asked(tx: Transaction, instance: InstanceRow): Promise<void> {
+    return this.flag(tx, (now) => store.flagUnchecked(tx.db, instance.id, now));
+  }
+
+  rerun(tx: Transaction, instance: InstanceRow): Promise<void> {
+    return this.flag(tx, (now) => store.flagHeld(tx.db, instance.id, now));
+  }
+
+  planned(tx: Transaction): void {
+    tx.afterCommit(this.wakeChecks);
+  }
+
+  private async flag(tx: Transaction, write: (now: Date) => Promise<unknown[]>): Promise<void> {
+    if ((await write(this.clock.now())).length > 0) tx.afterCommit(this.wakeChecks);
+  }
+}

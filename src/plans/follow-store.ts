@@ -1,0 +1,92 @@
+import { batches, rowBatches } from '../storage/batches.js';
+import type { Queries, Row } from '../storage/database.js';
+import { prepared } from '../storage/prepared.js';
+import { WHOLE_INSTANCE_KEY } from './whole-instance.js';
+
+export type FollowRow = Row<'follows'>;
+export type NewFollowRow = Pick<
+  FollowRow,
+  'instance_id' | 'job_key' | 'definition' | 'target_job_key' | 'is_held' | 'check_at'
+>;
+
+/** What could change a follow's answer: its instance's jobs, a longer plan, or an instance that is added. */
+export const watchKeys = {
+  instance: (instanceId: number): string => `instance ${instanceId}`,
+  plan: (streamKey: string): string => `plan ${streamKey}`,
+  added: (streamKey: string): string => `added ${streamKey}`,
+};
+
+export async function insertFollows(db: Queries, rows: NewFollowRow[]): Promise<void> {
+  for (const batch of rowBatches(rows)) await db.insertInto('follows').values(batch).execute();
+}
+
+export async function findFollows(db: Queries, instanceIds: number[]): Promise<FollowRow[]> {
+  const found: FollowRow[][] = [];
+  for (const batch of batches(instanceIds))
+    found.push(await db.selectFrom('follows').selectAll().where('instance_id', 'in', batch).orderBy('id').execute());
+  return found.flat();
+}
+
+export async function updateFollow(db: Queries, id: number, changes: Partial<Omit<FollowRow, 'id'>>): Promise<void> {
+  await db.updateTable('follows').set(changes).where('id', '=', id).execute();
+}
+
+export function nextChecks(db: Queries, count: number): Promise<Pick<FollowRow, 'instance_id' | 'check_at'>[]> {
+  return db
+    .selectFrom('follows')
+    .select(['instance_id', 'check_at'])
+    .where('check_at', 'is not', null)
+    .orderBy('check_at')
+    .limit(count)
+    .execute();
+}
+
+/* Each of these makes some follows due for a check, and returns them. */
+
+export const flagJob = prepared((db, { watch, jobKey, now }: { watch: string; jobKey: string; now: Date }) =>
+  db
+    .updateTable('follows')
+    .set({ check_at: now })
+    .where('watch_key', '=', watch)
+    .where((eb) => eb('target_job_key', '=', jobKey).or('target_job_key', '=', WHOLE_INSTANCE_KEY))
+    .returning('id'),
+);
+
+export const flagWindows = prepared((db, { watch, from, now }: { watch: string; from: Date; now: Date }) =>
+  db
+    .updateTable('follows')
+    .set({ check_at: now })
+    .where('watch_key', '=', watch)
+    .where('window_to_at', '>=', from)
+    .returning('id'),
+);
+
+export async function flagWatching(db: Queries, watches: string[], now: Date): Promise<unknown[]> {
+  const flagged = [];
+  for (const batch of batches(watches))
+    flagged.push(
+      await db.updateTable('follows').set({ check_at: now }).where('watch_key', 'in', batch).returning('id').execute(),
+    );
+  return flagged.flat();
+}
+
+export function flagUnchecked(db: Queries, instanceId: number, now: Date): Promise<unknown[]> {
+  return db
+    .updateTable('follows')
+    .set({ check_at: now })
+    .where('instance_id', '=', instanceId)
+    .where('watch_key', 'is', null)
+    .returning('id')
+    .execute();
+}
+
+/** Those that are held also forget their match. */
+export function flagHeld(db: Queries, instanceId: number, now: Date): Promise<unknown[]> {
+  return db
+    .updateTable('follows')
+    .set({ check_at: now, matched_at: null })
+    .where('instance_id', '=', instanceId)
+    .where('is_held', '=', true)
+    .returning('id')
+    .execute();
+}

@@ -1,0 +1,49 @@
+import type { Timeline } from '../matching/choose-instance.js';
+import { nameKey } from '../names.js';
+import type { Queries } from '../storage/database.js';
+import { fromJson } from '../storage/json-columns.js';
+import { DAY, later } from '../time/durations.js';
+import { type StoredDefinition, readDefinition } from './definition-store.js';
+import { type InstanceRow, newInstance, timelineOf } from './instance-store.js';
+import { loadSchedule } from './planner.js';
+import type { StreamRow } from './stream-store.js';
+import { WHOLE_INSTANCE_KEY } from './whole-instance.js';
+
+export const FORECAST_MS = 5 * 366 * DAY;
+
+export interface Forecast {
+  /** The plan, and past its end what the run cycles will add. */
+  timeline: Timeline<InstanceRow>;
+  /** For an instance that has no jobs yet. */
+  willHave(instance: InstanceRow, jobKey: string): boolean;
+}
+
+/** `draft` stands in for the saved definition, none of whose runs are in the plan. */
+export async function forecastOf(
+  db: Queries,
+  stream: StreamRow,
+  now: Date,
+  draft?: StoredDefinition,
+): Promise<Forecast> {
+  const stored = draft ?? (await readDefinition(db, stream.id));
+  const schedule = stored && (await loadSchedule(db, stored));
+  const planned = timelineOf(db, stream);
+  const from = Math.max(+((draft ? null : stream.long_term_end_at) ?? -Infinity), schedule?.start ?? Infinity);
+  const end = later(now, FORECAST_MS);
+  const coming = (time: number | undefined): InstanceRow | undefined =>
+    time === undefined ? undefined : { id: 0, ...newInstance(stream, new Date(time)) };
+  return {
+    timeline: {
+      ...planned,
+      longTermEnd: end,
+      latestAtOrBefore: async (time) =>
+        coming(+time >= from ? schedule?.lastIn(from, +time + 1)?.time : undefined) ?? planned.latestAtOrBefore(time),
+      earliestAtOrAfter: async (time) =>
+        (await planned.earliestAtOrAfter(time)) ?? coming(schedule?.firstIn(Math.max(from, +time), +end)),
+    },
+    willHave({ own_jobs }, jobKey) {
+      const names = fromJson<string[]>(own_jobs) ?? stored?.definition.jobs.map(({ name }) => name) ?? [];
+      return names.some((name) => jobKey === WHOLE_INSTANCE_KEY || nameKey(name) === jobKey);
+    },
+  };
+}

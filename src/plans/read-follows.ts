@@ -1,0 +1,38 @@
+import type { Scope } from '../access/scope.js';
+import { streamKey } from '../names.js';
+import type { Follow, FollowDefinition } from '../schema-types.js';
+import type { Queries } from '../storage/database.js';
+import { type Follower, answerFollow, followView, targetOf } from './follow-answer.js';
+import { type FollowRow, findFollows } from './follow-store.js';
+import type { InstanceRow } from './instance-store.js';
+import type { JobRow } from './job-store.js';
+import { type StreamRow, findStream, findStreamById } from './stream-store.js';
+
+/** What a job follows in other streams, as things stand. */
+export type FollowsOf = (job: JobRow) => Follow[];
+
+export function followerOf(stream: StreamRow, instance: InstanceRow, row: FollowRow): Follower {
+  const definition = JSON.parse(row.definition) as FollowDefinition;
+  return { stream, at: instance.scheduled_at, definition, matchedAt: row.matched_at };
+}
+
+/** It reads the other streams' jobs themselves, so no answer is older than a report. */
+export async function readFollows(db: Queries, scope: Scope, instances: InstanceRow[]): Promise<FollowsOf> {
+  const byId = new Map(instances.map((instance) => [instance.id, instance]));
+  const streams = new Map<number | string, StreamRow | undefined>();
+  const once = async (
+    key: number | string,
+    find: () => Promise<StreamRow | undefined>,
+  ): Promise<StreamRow | undefined> => (streams.has(key) ? streams : streams.set(key, await find())).get(key);
+
+  const found = new Map<string, Follow[]>();
+  for (const row of await findFollows(db, [...byId.keys()])) {
+    const instance = byId.get(row.instance_id)!;
+    const stream = await once(instance.stream_id, () => findStreamById(db, instance.stream_id));
+    const follower = followerOf(stream!, instance, row);
+    const target = await once(streamKey(targetOf(follower)), () => findStream(db, targetOf(follower)));
+    const key = `${row.instance_id} ${row.job_key}`;
+    found.set(key, [...(found.get(key) ?? []), followView(scope, follower, await answerFollow(db, follower, target))]);
+  }
+  return ({ instance_id, name_key }) => [null, name_key].flatMap((key) => found.get(`${instance_id} ${key}`) ?? []);
+}

@@ -1,0 +1,49 @@
+import { describeFailure, foreignText, isSuccess, jsonOf } from '../protocol/exchange.js';
+import { validate } from '../protocol/schemas.js';
+import type { BindAnswer, ExplainRequest, ShadowDefinition } from '../schema-types.js';
+import type { Queries } from '../storage/database.js';
+import type { RemoteLink } from './remote-link.js';
+import { findRemote } from './remote-store.js';
+
+/** Asks remotes what shadow jobs would be bound to. Make one for each preview: it asks a silent remote only once. */
+export class RemoteForecasts {
+  private readonly silent = new Map<number, string>();
+
+  constructor(
+    private readonly db: Queries,
+    private readonly link: RemoteLink,
+  ) {}
+
+  /** The answer, or why there is none. */
+  async ask(
+    shadow: ShadowDefinition,
+    at: Date,
+    timeZone: string,
+  ): Promise<Pick<BindAnswer, 'status' | 'instance' | 'detail'> | string> {
+    const remote = await findRemote(this.db, shadow.remote);
+    if (!remote) return `There is no remote "${shadow.remote}". Add it with \`shadowbind remote add\`.`;
+    if (this.silent.has(remote.id)) return this.silent.get(remote.id)!;
+    const { workstation, stream, job, criteria } = shadow;
+    const request: ExplainRequest = {
+      workstation,
+      stream,
+      job,
+      criteria,
+      scheduledAt: at.toISOString(),
+      timeZone,
+      forecast: true,
+    };
+    const answer = await this.link.call(remote, 'POST', '/v1/binds/explain', JSON.stringify(request));
+    if (!isSuccess(answer)) {
+      const trouble = `"${remote.name}" could not be asked: ${describeFailure(answer)}`;
+      if (answer.status === null || answer.status >= 500) this.silent.set(remote.id, trouble);
+      return trouble;
+    }
+    try {
+      const { status, instance, detail } = validate('bind-answer', jsonOf(answer));
+      return { status, instance, detail: foreignText(detail) };
+    } catch {
+      return `"${remote.name}" answered, but not as shadowbind does.`;
+    }
+  }
+}

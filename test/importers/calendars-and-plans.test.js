@@ -1,0 +1,131 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'chai';
+import { importCalendar } from '../../src/importers/calendar/import-calendar.ts';
+import { DefinitionsFiles } from '../../src/importers/definitions-file.ts';
+import { readPlanFile } from '../../src/importers/read-plan-file.ts';
+import { parseDay } from '../../src/time/days.ts';
+import { tempFolder } from '../support/cleanup.js';
+
+function file(text) {
+  const path = join(tempFolder(), 'file');
+  writeFileSync(path, text);
+  return path;
+}
+const failure = (promise) =>
+  promise.then(
+    () => 'no failure',
+    (error) => error.message,
+  );
+
+describe('importing a calendar', () => {
+  const read = (text, settings) =>
+    importCalendar(file(text), { name: 'H', until: parseDay('2028-12-31'), ...settings });
+  const dates = async (text, settings) => {
+    const { calendar, yaml } = await read(text, settings);
+    expect(new DefinitionsFiles([{ name: 'out', text: yaml }]).definitions.calendars).to.deep.equal([calendar]);
+    return calendar.dates;
+  };
+  const ical = (...events) =>
+    `BEGIN:VCALENDAR\r\nVERSION:2.0\r\n${events.map((lines) => `BEGIN:VEVENT\r\n${lines.replaceAll('|', '\r\n')}\r\nEND:VEVENT\r\n`).join('')}END:VCALENDAR`;
+
+  it('reads whole days, spans and repeats from iCalendar', async () => {
+    for (const [events, expected, settings] of [
+      [['DTSTART;VALUE=DATE:20270101|SUMMARY:New\\nYear: #1'], '2027-01-01'],
+      [['DTSTART:20270101'], '2027-01-01'],
+      [['DTSTART;VALUE=DATE:20271224|DTEND;VALUE=DATE:20271227'], '2027-12-24 2027-12-25 2027-12-26'],
+      [['DTSTART;VALUE=DATE:20271224|DURATION:P2D'], '2027-12-24 2027-12-25'],
+      [
+        ['DTSTART;VALUE=DATE:20261126|RRULE:FREQ=YEARLY;BYMONTH=11;BYDAY=4TH|EXDATE;VALUE=DATE:20271125'],
+        '2026-11-26 2028-11-23',
+      ],
+      [
+        [
+          'UID:a|DTSTART;VALUE=DATE:20270704|RRULE:FREQ=YEARLY',
+          'UID:a|RECURRENCE-ID;VALUE=DATE:20270704|DTSTART;VALUE=DATE:20270705',
+        ],
+        '2027-07-05 2028-07-04',
+      ],
+      [['DTSTART;VALUE=DATE:20270326|RDATE;VALUE=DATE:20280414'], '2027-03-26 2028-04-14'],
+      [
+        ['DTSTART;TZID=W. Europe Standard Time:20270501T000000|DTEND;TZID=W. Europe Standard Time:20270502T000000'],
+        '2027-05-01',
+      ],
+      [['DTSTART:20270501T000000|DTEND:20270501T235959', 'DTSTART;VALUE=DATE:20270502|STATUS:CANCELLED'], '2027-05-01'],
+      [['DTSTART:20261231T230000Z|DTEND:20270101T230000Z'], '2027-01-01', { timeZone: 'Europe/Berlin' }],
+    ])
+      expect((await dates(`\uFEFF${ical(...events)}`, settings)).join(' '), events[0]).to.equal(expected);
+  });
+
+  it('says what it leaves out of iCalendar, or why it cannot tell', async () => {
+    const { notes } = await read(
+      ical(
+        'DTSTART;VALUE=DATE:20270101|RRULE:FREQ=YEARLY',
+        'SUMMARY:Half|DTSTART:20271224T120000|DTEND:20271224T180000',
+      ),
+    );
+    expect(notes.join()).to.match(/"Half" .* is left out.*up to 2028-12-31/);
+    expect(await failure(read(ical('DTSTART:20261231T230000Z|DTEND:20270101T230000Z')))).to.include('Give --time-zone');
+    expect(await failure(read(ical('DTSTART;VALUE=DATE:19000101|RRULE:FREQ=DAILY')))).to.include(
+      'more than 10000 dates',
+    );
+    expect(await failure(read('BEGIN:VCALENDAR\nBEGIN:VEVENT\n'))).to.include('not valid iCalendar');
+    expect(await failure(read(ical()))).to.include('no dates');
+  });
+
+  it('reads CSV as it is saved or typed', async () => {
+    for (const text of [
+      'date,name\n2027-01-02,A\n2027-12-25,B\n',
+      '\uFEFFHolidays of 2027;\r\n;\r\nName;DATE\r\nA;02.01.2027\r\nB;25.12.2027\r\n',
+      '2027-01-02\n\n20271225',
+      'A,02/01/2027\nB,25/12/2027\n',
+      'Holiday\tWhen\nA\t1/2/2027\nB\t12/25/2027\n',
+      'Date\n"Saturday, January 2, 2027"\n25 Dec 2027\n',
+    ])
+      expect(await dates(text), text).to.deep.equal(['2027-01-02', '2027-12-25']);
+  });
+
+  it('guesses no date in CSV', async () => {
+    expect(await failure(read('date\n01/02/2027\n'))).to.match(/Line 2: .*could be .*--date-order/);
+    expect(await dates('date\n01/02/2027\n', { dateOrder: 'dmy' })).to.deep.equal(['2027-02-01']);
+    expect(await failure(read('date\n25/12/2027\n', { dateOrder: 'mdy' }))).to.match(/Line 2: .*Check --date-order/);
+    expect(await failure(read('2027-02-30\n2027-03-01\n'))).to.match(/Line 1: "2027-02-30" is not a date/);
+    expect(await failure(read('Start Date,End Date\n2027-12-24,2027-12-26\n'))).to.include(
+      '"End Date" may give ranges',
+    );
+  });
+});
+
+describe('reading a plan file', () => {
+  const read = async (text, settings) => (await readPlanFile(file(text), settings ?? {})).streams;
+
+  it('gives the same instances however the file is laid out', async () => {
+    for (const [text, settings] of [
+      ['workstation,stream,scheduledAt,job\nW,S,2027-03-25T08:00:00Z,A\nw,s,2027-03-25 09:00+01:00,B\n'],
+      [
+        'Forecast\n\nJob Stream;Scheduled Time;Jobs\r\nS;25.03.2027 09:00;"A, B"\r\n',
+        { workstation: 'W', timeZone: 'Europe/Berlin' },
+      ],
+      ['WORKSTATION\tSTREAM\tDATE\tTIME\tTime Zone\tjobs\nW\tS\t3/25/2027\t4:00 AM\tAmerica/New_York\tA B a\n'],
+    ]) {
+      const [{ instances, ...name }, ...more] = await read(text, settings);
+      expect([name, instances.map(({ scheduledAt, jobs }) => [scheduledAt, jobs]), more]).to.deep.equal([
+        { workstation: 'W', stream: 'S' },
+        [['2027-03-25T08:00:00.000Z', ['A', 'B']]],
+        [],
+      ]);
+    }
+  });
+
+  it('gives nothing if any row is bad, and names each', async () => {
+    const message = await failure(
+      read(
+        'workstation,stream,time\nW,S,2027-03-25 08:00\nW,,2027-03-25T08:00Z\nW,S,2027-03-25\nW,S,01/02/2027 08:00Z\nW,S,2027-03-25T08:00Z\n',
+      ),
+    );
+    expect(message).to.match(
+      /Line 2: .*--time-zone.*\nLine 3: stream: .*\nLine 4: .*time of day.*\nLine 5: .*--date-order[^\n]*$/,
+    );
+    expect(await failure(read('stream,time\nS,2027-03-25T08:00Z'))).to.include('--workstation');
+  });
+});

@@ -1,0 +1,239 @@
+import { expect } from 'chai';
+import { PRECEDING, SAME_DAY, brief, daily, iso, relative } from '../support/api.js';
+import { eventually } from '../support/eventually.js';
+import { INSTANT, tasksOf } from '../support/tasks.js';
+import { NOW, RUN, startEngine, startPlanned } from '../support/test-engine.js';
+
+describe('a job that follows another stream', () => {
+  let engine;
+  beforeEach(async () => (engine = await startPlanned()));
+
+  const NOON = '2027-03-04T12:00Z';
+  async function follower(follow, at = NOW, more = {}, name = 'F') {
+    await engine.define(name, { jobs: [{ name: 'JOB', follows: [{ stream: 'S', job: 'JOB', ...follow }], ...more }] });
+    const { id } = await engine.add(name, at);
+    const job = async (api = engine) => (await api.ok('GET', `/v1/instances/${id}`)).jobs[0];
+    return {
+      id,
+      job,
+      /** As `ready matched 03-04T08:00`. */
+      async brief() {
+        const { ready, followsOutside } = await job();
+        return [ready && 'ready', followsOutside[0].state, followsOutside[0].instance?.scheduledAt.slice(5, 16)]
+          .filter(Boolean)
+          .join(' ');
+      },
+    };
+  }
+  const checked = () =>
+    eventually(
+      async () =>
+        (
+          await engine.database.db
+            .selectFrom('follows')
+            .select('id')
+            .where('check_at', '<=', engine.clock.now())
+            .execute()
+        ).length === 0,
+    );
+  const whenReady = (at, query = '') =>
+    engine.ok('POST', `/v1/host-reports${query}`, {
+      workstation: 'WS',
+      stream: 'F',
+      job: 'JOB',
+      scheduledAt: iso(at),
+      status: 'running',
+      whenReady: true,
+    });
+
+  it('gets the instance that a bind would, by each criterion', async () => {
+    const all = [
+      PRECEDING,
+      SAME_DAY,
+      relative('+01:00', '+30:00'),
+      { type: 'absolute', from: '07:00', fromDays: -2, to: '09:00', toDays: -1 },
+    ];
+    for (const [i, criteria] of all.entries()) {
+      const { followsOutside } = await (await follower({ criteria }, '2027-03-04T07:00Z', {}, `F${i}`)).job();
+      expect(followsOutside[0].instance)
+        .to.deep.equal((await engine.bind('S', '2027-03-04T07:00Z', criteria)).instance)
+        .and.not.to.equal(null);
+    }
+  });
+
+  it("is ready only while that instance's job has succeeded", async () => {
+    const f = await follower({ criteria: SAME_DAY });
+    await engine.report('S', '2027-03-03T08:00Z', 'succeeded');
+    for (const [status, expected] of [
+      ['cancelled', ''],
+      ['succeeded', 'ready '],
+      ['waiting', ''],
+    ]) {
+      await engine.report('S', RUN, status);
+      expect(await f.brief()).to.equal(`${expected}matched 03-04T08:00`);
+    }
+    expect((await f.job()).followsOutside[0].detail).to.equal(
+      'It follows the instance of WS/S at 2027-03-04T08:00:00Z, where "JOB" has not started.',
+    );
+  });
+
+  it('goes by the plan until its time, and then keeps its instance', async () => {
+    const f = await follower({}, NOON);
+    await engine.add('S', '2027-03-04T09:00Z');
+    engine.clock.set(NOON);
+    await checked();
+    await engine.add('S', '2027-03-04T11:00Z');
+    await engine.report('S', '2027-03-04T11:00Z', 'succeeded');
+    expect(await f.brief()).to.equal('matched 03-04T09:00');
+  });
+
+  it('is held with a reason if nothing matches, until an instance is added', async () => {
+    const f = await follower({ criteria: relative('-01:00', '+00:00') });
+    await checked();
+    expect((await f.job()).followsOutside[0]).to.include({ held: true, state: 'no-instance' });
+    expect(engine.logs.filter(({ msg }) => msg === 'follower held').map(({ detail }) => detail)).to.deep.equal([
+      'Held: WS/S has no instance from 2027-03-04T09:00:00Z to 2027-03-04T10:00:00Z. Add one, or check the name and the criterion.',
+    ]);
+    expect((await whenReady(NOW, '?wait=60')).waitingFor[0]).to.include({ name: 'WS/S/JOB', status: 'failed' });
+    await engine.add('S', '2027-03-04T09:30Z');
+    expect(await f.brief()).to.equal('matched 03-04T09:30');
+  });
+
+  it('proceeds with no match if it says so, but not past a deleted instance, a missing job or a short plan', async () => {
+    const briefOf = async (name, follow) =>
+      (await follower({ ifNoMatch: 'proceed', ...follow }, NOW, {}, name)).brief();
+    expect(await briefOf('A', { criteria: relative('-01:00', '+00:00') })).to.equal('ready proceeding');
+    expect(await briefOf('B', { job: 'TYPO' })).to.equal('job-not-in-instance 03-04T08:00');
+    expect(await briefOf('C', { criteria: relative('+150:00', '+160:00') })).to.equal('plan-too-short');
+    await engine.ok('DELETE', `/v1/instances/${(await engine.instanceAt('S', RUN)).id}`);
+    expect(await briefOf('D', {})).to.equal('instance-removed 03-04T08:00');
+  });
+
+  it('needs a stated criterion for a stream with no run cycles', async () => {
+    await engine.add('LOOSE', RUN, ['JOB']);
+    await engine.report('LOOSE', RUN, 'succeeded');
+    expect(await (await follower({ stream: 'LOOSE' })).brief()).to.equal('needs-criteria');
+  });
+
+  it('never matches its own instance, and holds every job if the stream follows', async () => {
+    const follows = [{ stream: 'SELF', job: '*', criteria: PRECEDING, ifNoMatch: 'proceed' }];
+    await engine.define('SELF', {
+      validFrom: '2027-03-03',
+      runCycles: [daily('08:00')],
+      follows,
+      jobs: [{ name: 'JOB' }, { name: 'TWO' }],
+    });
+    const ready = async () =>
+      (await engine.instances('SELF')).slice(0, 2).flatMap(({ jobs }) => jobs.map((job) => job.ready));
+    await engine.report('SELF', '2027-03-03T08:00Z', 'succeeded');
+    expect(await ready()).to.deep.equal([true, true, false, false]);
+    await engine.report('SELF', '2027-03-03T08:00Z', 'succeeded', { job: 'TWO' });
+    expect(await ready()).to.deep.equal([true, true, true, true]);
+  });
+
+  it('starts its task when the job succeeds, also once the plan has grown to it', async () => {
+    const tasks = tasksOf(engine);
+    await tasks.save('t', INSTANT);
+    await tasks.post('done');
+    const near = await follower({}, NOW, { task: 't' });
+    const far = await follower({ criteria: relative('+165:00', '+167:00') }, NOW, { task: 't' }, 'FAR');
+    await checked();
+    expect(await engine.items('/v1/runs')).to.deep.equal([]);
+    await engine.report('S', RUN, 'succeeded');
+    await eventually(async () => (await near.job()).status === 'succeeded');
+    await engine.extend('2027-03-12T00:00Z');
+    await checked();
+    expect([(await far.job()).status, await far.brief()]).to.deep.equal(['waiting', 'matched 03-11T08:00']);
+    await engine.report('S', '2027-03-11T08:00Z', 'succeeded');
+    await eventually(async () => (await far.job()).status === 'succeeded');
+  });
+
+  it('answers a host that waits before its time, on any node', async () => {
+    await follower({}, NOON);
+    const other = engine.database.isShared
+      ? await startEngine({ clock: engine.clock, openDatabase: engine.openDatabase })
+      : engine;
+    let answer;
+    void whenReady(NOON, '?wait=300').then((result) => (answer = result));
+    await eventually(() => engine.engine.plans.instanceWatchers.watched().length === 1);
+    await other.report('S', RUN, 'succeeded');
+    await eventually(
+      () => answer,
+      () => engine.database.isShared && engine.clock.advance(20),
+    );
+    expect(answer.outcome).to.equal('recorded');
+  });
+
+  it('is not released by leaving its predecessor out of an ad hoc instance', async () => {
+    await engine.define('F', {
+      jobs: [
+        { name: 'FIRST', follows: [{ stream: 'S', job: 'JOB' }] },
+        { name: 'JOB', follows: ['FIRST'] },
+      ],
+    });
+    expect((await engine.add('F', NOW, ['JOB'])).jobs[0].ready).to.equal(false);
+  });
+
+  it('shows a limited token nothing of another workstation', async () => {
+    await engine.ok('POST', '/v1/instances', { workstation: 'HR', stream: 'PAY', scheduledAt: RUN, jobs: ['JOB'] });
+    const follow = { workstation: 'HR', stream: 'PAY', job: 'JOB', criteria: SAME_DAY };
+    const limited = await engine.withRole('ADMIN', { workstations: ['WS'] });
+    expect((await (await follower(follow)).job(limited)).followsOutside[0]).to.include({
+      state: 'hidden',
+      instance: null,
+      jobStatus: null,
+    });
+    await limited.refused(403, /HR/, 'PUT', '/v1/streams/WS/G', { timeZone: 'UTC', follows: [follow], jobs: [] });
+  });
+
+  it('is checked when saved, with a warning for a name that is not there', async () => {
+    const save = (follow) => [
+      'PUT',
+      '/v1/streams/WS/F',
+      { timeZone: 'UTC', jobs: [{ name: 'JOB', follows: [follow] }] },
+    ];
+    await engine.refused(400, /^jobs\[0\]\.follows\[0\]\.job: This field is missing/, ...save({ stream: 'S' }));
+    await engine.refused(
+      400,
+      /^jobs\[0\]\.follows\[0\]\.criteria\.from/,
+      ...save({ stream: 'S', job: 'JOB', criteria: relative('+02:00', '+01:00') }),
+    );
+    expect((await engine.ok(...save({ stream: 'S', job: 'JBO' }))).warnings[0]).to.match(
+      /no job "JBO", so the follower is held/,
+    );
+    expect((await engine.ok(...save({ stream: 'SS', job: '*' }))).warnings[0]).to.match(
+      /WS\/SS, which is not saved.*Did you mean "WS\/S"/,
+    );
+  });
+});
+
+describe('a bind to a whole instance', () => {
+  it('succeeds when all its jobs have, and fails if it has none', async () => {
+    const engine = await startPlanned();
+    await engine.add('TWO', RUN, ['JOB', 'OTHER']);
+    const bind = await engine.bind('TWO', NOW, SAME_DAY, { job: '*' });
+    const seen = [bind.jobStatus];
+    for (const [job, status] of [
+      ['JOB', 'succeeded'],
+      ['OTHER', 'failed'],
+      ['OTHER', 'cancelled'],
+      ['OTHER', 'succeeded'],
+    ]) {
+      await engine.report('TWO', RUN, status, { job });
+      seen.push((await engine.read(bind)).jobStatus);
+    }
+    expect(seen).to.deep.equal(['waiting', 'running', 'failed', 'cancelled', 'succeeded']);
+    expect(await engine.read(bind)).to.include({
+      final: true,
+      detail: 'Bound to the instance of WS/TWO at 2027-03-04T08:00:00Z, where all jobs have succeeded.',
+    });
+
+    await engine.define('NONE', { validFrom: '2027-03-01', runCycles: [daily('08:00')], jobs: [] });
+    const early = await engine.bind('NONE', '2027-03-07T09:00Z', SAME_DAY, { job: '*' });
+    await engine.extend('2027-03-09T00:00Z');
+    expect([brief(early), brief(await engine.read(early))]).to.deep.equal([
+      '2 03-07T08:00',
+      '6 job-not-in-instance 03-07T08:00',
+    ]);
+  });
+});
