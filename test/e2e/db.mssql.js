@@ -45,7 +45,7 @@ describe('a site where a DBA applies the schema', () => {
       .and.have.property('stdout')
       .that.matches(/up to date\nMissing grant +DELETE/);
 
-    await runBatch(connectionString, 'GRANT DELETE ON SCHEMA::dbo TO app');
+    await runBatch(connectionString, 'GRANT DELETE, EXECUTE ON SCHEMA::dbo TO app');
     expect((await host.run('db', 'status')).code).to.equal(0);
     const { api } = await host.serve();
     await api.define('S', { runCycles: [daily('08:00')] });
