@@ -93,13 +93,13 @@ export async function findDeadLists(db: Queries, draftsBefore: Date): Promise<nu
   const rows = await db
     .selectFrom('recipient_lists as l')
     .select('l.id')
-    .where(({ or, and, eb, not, exists, selectFrom }) =>
-      or([
+    .where((eb) =>
+      eb.or([
         eb('is_retired', '=', true),
-        and([eb('l.name_key', 'is', null), eb('l.created_at', '<', draftsBefore)]),
-        and([
+        eb.and([eb('l.name_key', 'is', null), eb('l.created_at', '<', draftsBefore)]),
+        eb.and([
           eb('task_id', 'is not', null),
-          not(exists(selectFrom('tasks').select('tasks.id').whereRef('tasks.id', '=', 'l.task_id'))),
+          eb.not(eb.exists(eb.selectFrom('tasks').select('tasks.id').whereRef('tasks.id', '=', 'l.task_id'))),
         ]),
       ]),
     )

@@ -36,10 +36,11 @@ function untriedIn(
     .where('list_id', '=', listId)
     .where('ordinal', '>', after)
     .where('ordinal', '<=', after + span)
-    .where(({ not, exists, selectFrom }) =>
-      not(
-        exists(
-          selectFrom('mailing_results as r')
+    .where((eb) =>
+      eb.not(
+        eb.exists(
+          eb
+            .selectFrom('mailing_results as r')
             .select('r.id')
             .where('r.round_key', '=', roundKey)
             .whereRef('r.address_key', '=', 'recipients.address_key'),

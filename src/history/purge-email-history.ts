@@ -48,9 +48,11 @@ function oldBatches(db: Queries, before: Date): SelectQueryBuilder<Tables, 'Send
   return db
     .selectFrom('SendEmailHistory')
     .where('BatchEndTime', '<', before)
-    .where(({ not, exists, selectFrom }) =>
-      not(
-        exists(selectFrom('runs').select('runs.id').whereRef('runs.id', '=', 'RunId').where('finished_at', 'is', null)),
+    .where((eb) =>
+      eb.not(
+        eb.exists(
+          eb.selectFrom('runs').select('runs.id').whereRef('runs.id', '=', 'RunId').where('finished_at', 'is', null),
+        ),
       ),
     );
 }

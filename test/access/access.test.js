@@ -48,6 +48,9 @@ describe('access', () => {
     const operator = [
       ...limitedOperator,
       'post plan/extend',
+      'post instance-imports',
+      'post mailings/{task}/stop',
+      'post mailings/{task}/resume',
       'post tasks/{name}/runs',
       'post events/{name}',
       ...['cancel', 'suspend', 'resume', 'approve', 'reject'].map((command) => `post runs/{id}/${command}`),

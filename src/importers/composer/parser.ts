@@ -148,7 +148,7 @@ class ComposerParser extends EmbeddedActionsParser {
     this.MANY({
       GATE: () => depth > 0 || this.LA(1).tokenType !== Close,
       DEF: () =>
-        this.OR([
+        void this.OR([
           { ALT: () => this.CONSUME(Filler) },
           { ALT: () => [this.CONSUME2(Open), (depth += 1)] },
           { ALT: () => [this.CONSUME2(Close), (depth -= 1)] },

@@ -72,10 +72,11 @@ export const BATCH_PROCEDURES: Pick<
       .set({ BatchStatus: 'tsAbandoned', BatchEndTime: Now, Message: 'Its server stopped sending keep-alives.' })
       .where('BatchStatus', '=', 'tsProcessing')
       .where(ofTask)
-      .where(({ not, exists, selectFrom }) =>
-        not(
-          exists(
-            selectFrom('runs as r')
+      .where((eb) =>
+        eb.not(
+          eb.exists(
+            eb
+              .selectFrom('runs as r')
               .select('r.id')
               .whereRef('r.id', '=', 'h.RunId')
               .whereRef('r.lease', '=', 'h.Lease')
