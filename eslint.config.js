@@ -41,6 +41,7 @@ export default tseslint.config(
   { ignores: ['dist', 'src/schema-types.ts'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error', 'prefer-const': 'error' } },
+  { files: ['assets/**', 'test/console/**'], languageOptions: { globals: globals.browser } },
   { files: ['test/**'], languageOptions: { globals: globals.mocha } },
   {
     files: ['src/**/*.ts'],

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { Callers } from './access/callers.js';
 import type { Principal } from './access/principal.js';
+import { Sessions } from './access/sessions.js';
 import { Vault } from './access/vault.js';
 import { NO_ALERTS, storeAlerts } from './alerts/raise-alert.js';
 import { Binds } from './binds/binds.js';
@@ -67,6 +68,7 @@ export interface EngineParts {
 /** One deployment's features, wired together, and their background work. */
 export class Engine {
   readonly callers: Callers;
+  readonly sessions: Sessions;
   readonly plans: Plans;
   readonly binds: Binds;
   readonly shadows: Shadows;
@@ -103,6 +105,7 @@ export class Engine {
     this.clock = clock;
     this.log = log;
     this.callers = new Callers(database, vault, clock);
+    this.sessions = new Sessions(database, this.callers, clock);
     const raiseAlert = email.alerts.to.length > 0 ? storeAlerts(clock) : NO_ALERTS;
     const publicUrl = (): string => this.publicUrl;
     this.outbox = new Outbox(database, raiseAlert, clock, log);

@@ -35,3 +35,15 @@ CREATE TABLE dbo.remotes (
   CONSTRAINT remotes_pk PRIMARY KEY (id)
 );
 CREATE UNIQUE INDEX remotes_by_name ON dbo.remotes (name_key);
+
+-- A browser that is signed in to the console, or a link that signs one in. It counts only while its token does.
+CREATE TABLE dbo.sessions (
+  id bigint IDENTITY NOT NULL,
+  kind nvarchar(10) NOT NULL,
+  secret_hash nvarchar(64) NOT NULL,
+  token_hash nvarchar(64) NOT NULL,
+  expires_at datetime2(3) NOT NULL,
+  CONSTRAINT sessions_pk PRIMARY KEY (id)
+);
+CREATE UNIQUE INDEX sessions_by_secret ON dbo.sessions (secret_hash);
+CREATE INDEX sessions_by_expiry ON dbo.sessions (expires_at);

@@ -93,6 +93,8 @@ CREATE TABLE dbo.jobs (
 CREATE UNIQUE INDEX jobs_by_instance ON dbo.jobs (instance_id, name_key);
 CREATE INDEX jobs_by_launch ON dbo.jobs (launch_at) INCLUDE (instance_id) WHERE launch_at IS NOT NULL;
 CREATE INDEX jobs_by_run ON dbo.jobs (run_id) WHERE run_id IS NOT NULL;
+CREATE INDEX jobs_by_status ON dbo.jobs (instance_id, status);
+CREATE INDEX jobs_failed ON dbo.jobs (reported_at) INCLUDE (status, instance_id) WHERE status = 'failed';
 
 -- What a job, or with no job_key each job of an instance, follows in another stream.
 -- check_at is set while the row is to be looked at, and watch_key names the change that makes it so again.

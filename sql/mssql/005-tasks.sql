@@ -136,6 +136,8 @@ CREATE INDEX runs_by_lease ON dbo.runs (lease_ends_at) WHERE lease_ends_at IS NO
 CREATE INDEX runs_by_deadline ON dbo.runs (start_by_at) WHERE start_by_at IS NOT NULL;
 CREATE INDEX runs_by_wait ON dbo.runs (wait_key) WHERE wait_key IS NOT NULL;
 CREATE INDEX runs_by_finish ON dbo.runs (finished_at) WHERE finished_at IS NOT NULL;
+CREATE INDEX runs_by_status ON dbo.runs (status, id);
+CREATE INDEX runs_failed ON dbo.runs (status, finished_at) WHERE status = 'failed';
 
 CREATE TABLE dbo.run_output (
   id bigint IDENTITY NOT NULL,

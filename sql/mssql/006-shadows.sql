@@ -27,3 +27,5 @@ CREATE UNIQUE INDEX shadow_attempts_by_run ON dbo.shadow_attempts (run_id) WHERE
 CREATE UNIQUE INDEX shadow_attempts_by_shadow_job_id ON dbo.shadow_attempts (shadow_job_id);
 CREATE INDEX shadow_attempts_by_check ON dbo.shadow_attempts (remote_id, check_at) WHERE check_at IS NOT NULL;
 CREATE INDEX shadow_attempts_open ON dbo.shadow_attempts (is_open, remote_id, stream_id);
+CREATE INDEX shadow_attempts_by_age ON dbo.shadow_attempts (is_open, id);
+CREATE INDEX shadow_attempts_in_trouble ON dbo.shadow_attempts (remote_id, id) WHERE trouble IS NOT NULL;

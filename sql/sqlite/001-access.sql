@@ -33,3 +33,14 @@ CREATE TABLE remotes (
   sealed_secret TEXT NOT NULL
 ) STRICT;
 CREATE UNIQUE INDEX remotes_by_name ON remotes (name_key);
+
+-- A browser that is signed in to the console, or a link that signs one in. It counts only while its token does.
+CREATE TABLE sessions (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  kind TEXT NOT NULL,
+  secret_hash TEXT NOT NULL,
+  token_hash TEXT NOT NULL,
+  expires_at INTEGER NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX sessions_by_secret ON sessions (secret_hash);
+CREATE INDEX sessions_by_expiry ON sessions (expires_at);

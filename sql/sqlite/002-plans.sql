@@ -83,6 +83,8 @@ CREATE TABLE jobs (
 CREATE UNIQUE INDEX jobs_by_instance ON jobs (instance_id, name_key);
 CREATE INDEX jobs_by_launch ON jobs (launch_at) WHERE launch_at IS NOT NULL;
 CREATE INDEX jobs_by_run ON jobs (run_id) WHERE run_id IS NOT NULL;
+CREATE INDEX jobs_by_status ON jobs (instance_id, status);
+CREATE INDEX jobs_failed ON jobs (reported_at) WHERE status = 'failed';
 
 -- What a job, or with no job_key each job of an instance, follows in another stream.
 -- check_at is set while the row is to be looked at, and watch_key names the change that makes it so again.

@@ -125,6 +125,8 @@ CREATE INDEX runs_by_lease ON runs (lease_ends_at) WHERE lease_ends_at IS NOT NU
 CREATE INDEX runs_by_deadline ON runs (start_by_at) WHERE start_by_at IS NOT NULL;
 CREATE INDEX runs_by_wait ON runs (wait_key) WHERE wait_key IS NOT NULL;
 CREATE INDEX runs_by_finish ON runs (finished_at) WHERE finished_at IS NOT NULL;
+CREATE INDEX runs_by_status ON runs (status, id);
+CREATE INDEX runs_failed ON runs (status, finished_at) WHERE status = 'failed';
 
 CREATE TABLE run_output (
   id INTEGER PRIMARY KEY AUTOINCREMENT,

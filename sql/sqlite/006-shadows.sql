@@ -24,3 +24,5 @@ CREATE UNIQUE INDEX shadow_attempts_by_run ON shadow_attempts (run_id) WHERE run
 CREATE UNIQUE INDEX shadow_attempts_by_shadow_job_id ON shadow_attempts (shadow_job_id);
 CREATE INDEX shadow_attempts_by_check ON shadow_attempts (remote_id, check_at) WHERE check_at IS NOT NULL;
 CREATE INDEX shadow_attempts_open ON shadow_attempts (is_open, remote_id, stream_id);
+CREATE INDEX shadow_attempts_by_age ON shadow_attempts (is_open, id);
+CREATE INDEX shadow_attempts_in_trouble ON shadow_attempts (remote_id, id) WHERE trouble IS NOT NULL;

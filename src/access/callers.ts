@@ -33,8 +33,12 @@ export class Callers {
     private readonly clock: Clock,
   ) {}
 
-  async authenticate(token: string): Promise<Principal> {
-    const row = await store.findCallerByToken(this.database.db, hash('sha256', token));
+  authenticate(token: string): Promise<Principal> {
+    return this.authenticateHash(hash('sha256', token));
+  }
+
+  async authenticateHash(tokenHash: string): Promise<Principal> {
+    const row = await store.findCallerByToken(this.database.db, tokenHash);
     if (!row) throw new Refusal('unauthenticated', 'This token is not known here. Ask an ADMIN for a new one.');
     if (row.expires_at && row.expires_at <= this.clock.now()) {
       throw new Refusal(

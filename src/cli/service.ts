@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { renameSync, rmSync } from 'node:fs';
 import { type Callers, newToken } from '../access/callers.js';
+import { consoleRouter } from '../console/console-router.js';
 import type { EmailPolicy } from '../email/email.js';
 import { Engine, type WorkPolicy } from '../engine.js';
 import { Refusal, errorCode, messageOf } from '../errors.js';
@@ -27,7 +28,7 @@ export interface ServiceSettings extends Address {
 }
 
 /** Opens a data folder and serves it, with the real clock and network. */
-export async function startService(settings: ServiceSettings, log: Log): Promise<Listening> {
+export async function startService(settings: ServiceSettings, log: Log): Promise<Listening & { engine: Engine }> {
   const { folder } = settings;
   const undo: (() => unknown)[] = [];
   const close = async (): Promise<void> => {
@@ -60,11 +61,11 @@ export async function startService(settings: ServiceSettings, log: Log): Promise
       clock: systemClock,
       log,
     });
-    const listening = await listen(engine, settings);
+    const listening = await listen(engine, settings, consoleRouter);
     undo.push(() => listening.close());
     await ensureAdmin(engine.callers, settings, log);
     writePrivateFile(folder.file('url'), `${listening.localUrl}\n`);
-    return { ...listening, close };
+    return { ...listening, engine, close };
   } catch (error) {
     await close();
     if (!(error instanceof Error && ('syscall' in error || errorCode(error)?.startsWith('SQLITE')))) throw error;

@@ -10,15 +10,18 @@ import express, {
 import helmet from 'helmet';
 import type { Principal } from '../access/principal.js';
 import type { Engine } from '../engine.js';
-import { InvalidField, Refusal, checkWithin } from '../errors.js';
-import { validate, validateText } from '../protocol/schemas.js';
+import { Refusal } from '../errors.js';
 import { Metrics } from './metrics.js';
 import { sendError, sendProblem } from './problems.js';
+import { isChange, readInput, requireAccess } from './route-checks.js';
 import { ROUTES } from './route-table.js';
 import { MIB, type Route } from './route.js';
 import { withUpload } from './upload.js';
 
-export function createApp(engine: Engine): Express {
+/** Serves what the API does not. */
+export type Pages = (engine: Engine, metrics: Metrics) => RequestHandler;
+
+export function createApp(engine: Engine, pages?: Pages): Express {
   const metrics = new Metrics(engine);
   const app = express().disable('etag').disable('x-powered-by');
   app.use(helmet());
@@ -32,6 +35,7 @@ export function createApp(engine: Engine): Express {
       sendProblem(response.set('allow', allowed), 405, `${path} takes ${allowed}.`);
     });
   }
+  if (pages) app.use(pages(engine, metrics));
   app.use(async (request, response) => {
     await guardV1(engine, request);
     sendProblem(response, 404, 'There is no such route. /openapi.json lists them.');
@@ -88,9 +92,7 @@ function handlerFor(route: Route, engine: Engine, metrics: Metrics): RequestHand
     const ms = performance.now() - started;
     const { method, path } = request;
     metrics.observeRequest(method, route.path, response.statusCode, ms);
-    // What only an ADMIN or OPERATOR may do is rare and worth a line. The rest would flood the log.
-    const isChange = method !== 'GET' && Array.isArray(route.access) && !route.access.includes('REPORTER');
-    engine.log[isChange ? 'info' : 'debug'](
+    engine.log[isChange(route) ? 'info' : 'debug'](
       { method, path, status: response.statusCode, caller: principal?.caller.name, ms: Math.round(ms) },
       'request',
     );
@@ -108,45 +110,14 @@ async function guardV1(engine: Engine, request: Request): Promise<void> {
   if (/^\/v1(\/|$)/i.test(request.path)) await authenticate(engine, request);
 }
 
-async function authorise(
-  { access, unlimitedOnly }: Route,
-  engine: Engine,
-  request: Request,
-): Promise<Principal | undefined> {
-  if (typeof access === 'string') return undefined;
+async function authorise(route: Route, engine: Engine, request: Request): Promise<Principal | undefined> {
+  if (typeof route.access === 'string') return undefined;
   const principal = await authenticate(engine, request);
-  if (!access.includes(principal.role))
-    throw new Refusal(
-      'forbidden',
-      `This token has the role ${principal.role}. This call needs ${access.join(' or ')}.`,
-    );
-  if (unlimitedOnly && principal.scope)
-    throw new Refusal('forbidden', 'This call concerns all workstations. Use a token with no workstation limit.');
+  requireAccess(route, principal);
   return principal;
 }
 
-function readInput(route: Route, request: Request): { params: object; query: never; body: never; bytes: Buffer } {
-  const params = { ...request.params };
-  const query = { ...request.query };
-  if (route.access === 'signed')
-    return {
-      params,
-      query: query as never,
-      body: undefined as never,
-      bytes: (request.body as Buffer | undefined) ?? Buffer.alloc(0),
-    };
-  for (const [name, value] of Object.entries(params)) checkWithin([name], () => validate('name', value));
-  const [unknown] = route.query || route.access === 'open' ? [] : Object.keys(query);
-  if (unknown !== undefined) throw new InvalidField([unknown], 'This call takes no query parameters. Remove it.');
-  return {
-    params,
-    query: (route.query && validateText(route.query, query)) as never,
-    body: (route.body && validate(route.body, request.body ?? (route.isBodyOptional ? {} : request.body))) as never,
-    bytes: Buffer.alloc(0),
-  };
-}
-
-function hangUpSignal(response: Response): AbortSignal {
+export function hangUpSignal(response: Response): AbortSignal {
   const controller = new AbortController();
   if (response.closed) controller.abort();
   else response.once('close', () => response.writableEnded || controller.abort());

@@ -5,7 +5,7 @@ import { hostname } from 'node:os';
 import type { Engine } from '../engine.js';
 import { Refusal, errorCode, messageOf } from '../errors.js';
 import { SECOND } from '../time/durations.js';
-import { createApp } from './app.js';
+import { type Pages, createApp } from './app.js';
 
 export interface Address {
   host: string;
@@ -26,9 +26,12 @@ const STOP_GRACE_MS = 10 * SECOND;
 const MAX_HEADER_BYTES = 64 * 1024;
 
 /** Serves an engine over HTTP and starts its background work. */
-export async function listen(engine: Engine, { host, port, publicUrl }: Address): Promise<Listening> {
+export async function listen(engine: Engine, { host, port, publicUrl }: Address, pages?: Pages): Promise<Listening> {
   // Connections outlast a load balancer's usual 60 idle seconds, so that it never reuses one that is closing.
-  const server = createServer({ maxHeaderSize: MAX_HEADER_BYTES, keepAliveTimeout: 65 * SECOND }, createApp(engine));
+  const server = createServer(
+    { maxHeaderSize: MAX_HEADER_BYTES, keepAliveTimeout: 65 * SECOND },
+    createApp(engine, pages),
+  );
   try {
     await once(server.listen(port, host), 'listening');
   } catch (error) {

@@ -4,7 +4,7 @@ import { Refusal, type RefusalKind, messageOf } from '../errors.js';
 import type { Log } from '../runtime/log.js';
 import { MIB } from './route.js';
 
-const STATUS_OF: Record<RefusalKind, number> = {
+export const STATUS_OF: Record<RefusalKind, number> = {
   invalid: 400,
   unauthenticated: 401,
   forbidden: 403,

@@ -6,10 +6,15 @@ import { type Page, readPageById } from '../storage/pages.js';
 import type { Clock } from '../time/clock.js';
 import { later } from '../time/durations.js';
 import { isoOrNull } from '../time/instants.js';
-import { type OutboxMessage, parseDestination } from './courier.js';
+import { type CourierKind, type OutboxMessage, parseDestination } from './courier.js';
+import { type Backlog, listNewestMessages, readBacklogs } from './outbox-board.js';
 import * as store from './outbox-store.js';
 import type { Outbox } from './outbox.js';
 import { PATIENCE_MS } from './retry-policy.js';
+
+export type BoardMessage = Message & { bindId: string | null };
+
+export type NamedBacklog = Backlog & { kind: CourierKind; name: string };
 
 /** What an operator sees of the outbox, and replay. */
 export class OutboxDesk {
@@ -24,6 +29,27 @@ export class OutboxDesk {
       store.listMessages(this.database.db, query, after, count),
     );
     return { items: await this.views(items), next };
+  }
+
+  /** `state` is one of those before the end, which an index holds. */
+  async listNewest(
+    filter: { state?: 'parked' | 'pending' | 'queued'; queue?: string },
+    query: PageQuery,
+  ): Promise<Page<BoardMessage>> {
+    const { items, next } = await listNewestMessages(this.database.db, filter, query);
+    const bindIdOf = ({ destination, queue }: OutboxMessage): string | null =>
+      parseDestination(destination).kind === 'engine' ? queue : null;
+    return { items: (await this.views(items)).map((view, i) => ({ ...view, bindId: bindIdOf(items[i]!) })), next };
+  }
+
+  async backlogs(): Promise<NamedBacklog[]> {
+    const named = [];
+    for (const backlog of await readBacklogs(this.database.db)) {
+      const { kind, receiverId } = parseDestination(backlog.destination);
+      const name = (await this.outbox.courierFor(backlog.destination).nameOf(receiverId)) ?? '(deleted)';
+      named.push({ ...backlog, kind, name });
+    }
+    return named;
   }
 
   async read(id: number): Promise<MessageDetail> {

@@ -39,7 +39,12 @@ export async function logFileNames(db: Queries, now: Date): Promise<string[]> {
   }
 }
 
-export async function readLogFile(db: Queries, name: string, now: Date): Promise<AsyncIterable<string>> {
+export async function readLogFile(
+  db: Queries,
+  name: string,
+  now: Date,
+  keep: (row: LogRow) => boolean = () => true,
+): Promise<AsyncIterable<string>> {
   const date = /^log\.(.+)\.csv$/.exec(name)?.[1] ?? '';
   const day = name === 'log.csv' ? dayOf(now) : isDate(date) ? parseDay(date) : undefined;
   const first = day === undefined ? [] : await entriesOf(db, day);
@@ -51,7 +56,7 @@ export async function readLogFile(db: Queries, name: string, now: Date): Promise
   return (async function* () {
     yield csvText([Object.keys(COLUMNS)]);
     for (let rows = first; rows.length > 0; rows = await entriesOf(db, day, rows.at(-1))) {
-      yield csvText(rows.map((row) => Object.values(COLUMNS).map((cell) => cell(row))));
+      yield csvText(rows.filter(keep).map((row) => Object.values(COLUMNS).map((cell) => cell(row))));
     }
   })();
 }

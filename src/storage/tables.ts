@@ -8,6 +8,7 @@ export const DATA_TABLES = [
   'settings',
   'callers',
   'remotes',
+  'sessions',
   'plan_ends',
   'calendars',
   'streams',
@@ -64,6 +65,13 @@ export interface Tables extends TaskTables, EmailTables {
     urls: string;
     sealed_token: string;
     sealed_secret: string;
+  };
+  sessions: {
+    id: Generated<number>;
+    kind: 'browser' | 'link';
+    secret_hash: string;
+    token_hash: string;
+    expires_at: Date;
   };
   plan_ends: {
     id: number;

@@ -2,6 +2,7 @@ import { expect } from 'chai';
 import { pino } from 'pino';
 import { DEFAULT_POLICY, DEFAULT_WORK } from '../../src/cli/commands/serve.ts';
 import { DEFAULT_EMAIL } from '../../src/cli/mail-settings.ts';
+import { consoleRouter } from '../../src/console/console-router.ts';
 import { Engine } from '../../src/engine.ts';
 import { listen } from '../../src/http/listen.ts';
 import { httpExchange } from '../../src/protocol/exchange.ts';
@@ -44,10 +45,14 @@ class TestEngine extends Api {
       await this.database.close();
       throw error;
     }
-    this.#listening = await listen(this.engine, {
-      host: '127.0.0.1',
-      port: this.url ? Number(new URL(this.url).port) : 0,
-    });
+    this.#listening = await listen(
+      this.engine,
+      {
+        host: '127.0.0.1',
+        port: this.url ? Number(new URL(this.url).port) : 0,
+      },
+      consoleRouter,
+    );
     this.url = this.#listening.url;
     return this;
   }

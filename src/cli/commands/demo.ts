@@ -4,5 +4,8 @@ export function addDemo(program: Command): void {
   program
     .command('demo')
     .description('watch a shadow job go from request to release, across two engines on this machine')
-    .action(async () => (await import('../demo-story.js')).tellDemo());
+    .option('--open', 'keep a sample running instead, and print links that sign in to its consoles')
+    .action(async ({ open }: { open?: boolean }) =>
+      open ? (await import('../demo-live.js')).runLiveDemo() : (await import('../demo-story.js')).tellDemo(),
+    );
 }

@@ -1,0 +1,179 @@
+// All pages come from the server. This refreshes them, opens their dialogs and sends files.
+const REFRESH_MS = 4000;
+const PATIENCE_MS = 20_000;
+const TYPING_MS = 250;
+
+const find = (selector, within = document) => within.querySelector(selector);
+const findAll = (selector, within = document) => [...within.querySelectorAll(selector)];
+const parse = async (response) => new DOMParser().parseFromString(await response.text(), 'text/html');
+
+/** What an element stands for. One that now stands for something else is replaced, so that the focus never slips onto another row's button. */
+function identityOf(node) {
+  if (!(node instanceof Element)) return node.nodeName;
+  return [node.nodeName, node.id, node.dataset.key, node.dataset.opens, node.getAttribute('href')].join();
+}
+
+/** Changes only what differs, which keeps the focus, the scroll position and what has been typed. */
+function patch(old, fresh) {
+  if (identityOf(old) !== identityOf(fresh)) return old.replaceWith(fresh);
+  if (!(old instanceof Element)) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.dataset.typed !== undefined) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === 'open' || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
+  freshes.forEach((child, i) => (olds[i] ? patch(olds[i], child) : old.append(child)));
+  for (const extra of olds.slice(freshes.length)) extra.remove();
+}
+
+let latest = 0;
+let loadedAt = new Date();
+
+async function refresh() {
+  const turn = ++latest;
+  let trouble = '';
+  try {
+    const response = await fetch(location.href, {
+      headers: { 'x-refresh': '1' },
+      signal: AbortSignal.timeout(PATIENCE_MS),
+    });
+    const page = await parse(response);
+    if (turn !== latest || find('dialog[open]')) return;
+    if (response.ok) {
+      patch(find('#view'), find('#view', page));
+      loadedAt = new Date();
+    } else trouble = find('.card p', page)?.textContent ?? `The service answered ${response.status}.`;
+  } catch {
+    trouble = 'The service does not answer.';
+  }
+  const since = loadedAt.toLocaleTimeString('en-GB', { timeZone: find('#zone').value, timeZoneName: 'short' });
+  const words = trouble && `This page is as it was at ${since}. ${trouble}`;
+  if (find('#stale').textContent !== words) find('#stale').textContent = words;
+}
+
+async function keepLive(button) {
+  button.addEventListener('click', () => {
+    button.ariaPressed = String(button.ariaPressed !== 'true');
+    button.textContent = button.ariaPressed === 'true' ? 'Live' : 'Paused';
+  });
+  const isWanted = () => button.ariaPressed === 'true' && !document.hidden && !find('dialog[open]');
+  document.addEventListener('visibilitychange', () => isWanted() && refresh());
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+    if (isWanted()) await refresh();
+  }
+}
+
+function offerZones(select) {
+  const zones = new Set([
+    select.value,
+    'UTC',
+    Intl.DateTimeFormat().resolvedOptions().timeZone,
+    ...Intl.supportedValuesOf('timeZone'),
+  ]);
+  select.replaceChildren(...[...zones].map((zone) => new Option(zone)));
+  select.addEventListener('change', () => {
+    document.cookie = `shadowbind-zone=${encodeURIComponent(select.value)}; path=/; max-age=31536000; samesite=lax`;
+    if (find('#live')) refresh();
+    else if (!find('form[data-typed]')) location.assign(location.pathname + location.search);
+  });
+}
+
+function showChosenParts(form) {
+  for (const part of findAll('[data-when]', form))
+    part.hidden = form.elements[part.dataset.when].value !== part.dataset.is;
+}
+
+function addRow(button) {
+  const last = findAll('[data-row]', button.closest('fieldset')).at(-1);
+  const [old, row] = [last.dataset.row, last.cloneNode(true)];
+  const next = old.replace(/\d+$/, (index) => Number(index) + 1);
+  for (const element of [row, ...findAll('*', row)]) {
+    for (const name of ['data-row', 'id', 'name', 'for', 'list', 'aria-describedby'])
+      if (element.hasAttribute(name)) element.setAttribute(name, element.getAttribute(name).replace(old, next));
+    if (element.type === 'checkbox') element.checked = false;
+    else if (element.name) element.value = '';
+  }
+  last.after(row);
+  find('input', row).focus();
+}
+
+let typing;
+
+function redraw(form) {
+  clearTimeout(typing);
+  latest += 1;
+  history.replaceState(null, '', `?${new URLSearchParams(new FormData(form))}`);
+  typing = setTimeout(refresh, TYPING_MS);
+}
+
+/** The file is the whole body, so that the server can stream it. */
+async function upload(form, picker) {
+  const [file] = picker.files;
+  picker.setCustomValidity(file ? '' : 'Choose a file.');
+  if (!picker.reportValidity()) return picker.setCustomValidity('');
+  const fields = new URLSearchParams([...new FormData(form)].filter(([, value]) => typeof value === 'string'));
+  const button = find('button', form);
+  button.disabled = true;
+  try {
+    const response = await fetch(form.action, {
+      method: 'POST',
+      headers: { 'content-type': 'text/csv', 'x-form': fields },
+      body: file,
+    });
+    const page = await parse(response);
+    if (!find('#view', page)) return location.assign(response.url);
+    for (const part of ['#notices', '#view']) find(part).replaceWith(find(part, page));
+    if (!response.ok) find('dialog[data-open] [type=file]')?.replaceWith(picker);
+    showRefusal();
+  } catch {
+    picker.setCustomValidity('The file could not be sent. Choose it again.');
+    picker.reportValidity();
+    picker.setCustomValidity('');
+  } finally {
+    button.disabled = false;
+  }
+}
+
+function showRefusal() {
+  const dialog = find('dialog[data-open]');
+  dialog?.showModal();
+  if (dialog) find('form', dialog).dataset.typed = '';
+  find('[aria-invalid]')?.focus();
+}
+
+document.addEventListener('click', ({ target }) => {
+  const button = target.closest('button');
+  if (button?.dataset.opens) document.getElementById(button.dataset.opens).showModal();
+  if (button?.matches('[data-closes]')) button.closest('dialog').close();
+  if (button?.matches('[data-adds-row]')) addRow(button);
+});
+
+document.addEventListener('input', ({ target: { form } }) => {
+  if (!form) return;
+  showChosenParts(form);
+  if (form.matches('[data-redraws]')) redraw(form);
+  else form.dataset.typed = '';
+});
+
+document.addEventListener('submit', (event) => {
+  const form = event.target;
+  const picker = find('[type=file]', form);
+  if (picker || form.matches('[data-redraws]')) event.preventDefault();
+  if (picker) upload(form, picker);
+  else if (form.matches('[data-redraws]')) redraw(form);
+});
+
+// So that a reload reads the page, and does not rotate a token a second time.
+history.replaceState(null, '');
+findAll('form').forEach(showChosenParts);
+showRefusal();
+find('[aria-current=page]')?.parentElement.scrollTo({ left: find('[aria-current=page]').offsetLeft - 120 });
+if (find('#zone')) offerZones(find('#zone'));
+if (find('#live')) keepLive(find('#live'));

@@ -1,0 +1,124 @@
+import { timingSafeEqual, hash } from 'node:crypto';
+import { pipeline } from 'node:stream/promises';
+import { fileURLToPath } from 'node:url';
+import express, { type ErrorRequestHandler, type Request, type RequestHandler, type Response, Router } from 'express';
+import type { Engine } from '../engine.js';
+import { Refusal } from '../errors.js';
+import type { Metrics } from '../http/metrics.js';
+import { STATUS_OF } from '../http/problems.js';
+import { MIB } from '../http/route.js';
+import { clearCookie, readCookie, setCookie } from './cookies.js';
+import { type Content, html } from './html.js';
+import { layout, notice, troublePage } from './layout.js';
+import { type Values, withQuery } from './links.js';
+import { PAGES } from './page-table.js';
+import type { ConsolePage, Outcome } from './page.js';
+import { guard, sendPage } from './security.js';
+import { signInRoutes } from './sign-in.js';
+import { Visit } from './visit.js';
+
+const ASSETS = fileURLToPath(new URL('../../assets/', import.meta.url));
+
+const readForm = express.urlencoded({ limit: 8 * MIB, parameterLimit: 5000 });
+
+export function consoleRouter(engine: Engine, metrics: Metrics): RequestHandler {
+  const router = Router();
+  const visits = new WeakMap<Request, Visit>();
+  // Before the body, so that a stranger cannot make the service read one.
+  const signedIn: RequestHandler = async (request, response, next) => {
+    const secret = readCookie(request, 'session');
+    if (secret === undefined) throw new Refusal('unauthenticated', 'Sign in first.');
+    visits.set(request, new Visit(engine, await engine.sessions.authenticate(secret), metrics, request, response));
+    next();
+  };
+
+  router.use('/assets', express.static(ASSETS, { index: false, redirect: false }));
+  router.use(signInRoutes(engine));
+  router.post('/sign-out', guard, signedIn, readForm, async (request, response) => {
+    readValues(visits.get(request)!, request);
+    await engine.sessions.close(readCookie(request, 'session')!);
+    clearCookie(response, 'session');
+    response.redirect(303, '/sign-in');
+  });
+  for (const page of PAGES) {
+    router.get(page.path, guard, signedIn, (request, response) => {
+      const done = isRefresh(request) ? undefined : readCookie(request, 'notice');
+      if (done !== undefined) clearCookie(response, 'notice');
+      return show(page, visits.get(request)!, response, done && notice('good', done));
+    });
+    if (page.actions)
+      router.post(page.path, guard, signedIn, readForm, (request, response) =>
+        act(page, visits.get(request)!, request, response),
+      );
+  }
+  router.get(/^\/(?!v1(\/|$))/i, (request, _response, next) => {
+    next(
+      request.headers.accept?.includes('text/html') ? new Refusal('not-found', 'There is no such page.') : undefined,
+    );
+  });
+  router.use(((error: unknown, request, response, next) => {
+    if (response.headersSent) return next(error);
+    if (error instanceof Refusal && error.kind === 'unauthenticated' && !isRefresh(request))
+      return response.redirect(
+        303,
+        withQuery('/sign-in', { next: request.originalUrl === '/' ? undefined : request.originalUrl }),
+      );
+    const refusal = asRefusal(error);
+    if (!refusal) engine.log.error({ err: error, method: request.method, path: request.path }, 'request failed');
+    sendPage(response.status(refusal ? STATUS_OF[refusal.kind] : 500), troublePage(visits.get(request), refusal));
+  }) as ErrorRequestHandler);
+  return router;
+}
+
+function isRefresh(request: Request): boolean {
+  return request.headers['x-refresh'] !== undefined;
+}
+
+async function show(page: ConsolePage, visit: Visit, response: Response, notices: Content): Promise<void> {
+  const view = await page.show(visit);
+  if ('content' in view) await pipeline(view.content, response.set(view.headers));
+  else sendPage(response, layout(visit, page.area, view, notices));
+}
+
+async function act(page: ConsolePage, visit: Visit, request: Request, response: Response): Promise<void> {
+  const values = readValues(visit, request);
+  const name = values._action ?? '';
+  if (!Object.hasOwn(page.actions!, name)) throw new Refusal('invalid', 'This page has no such form. Load it again.');
+  let outcome: Outcome;
+  try {
+    outcome = await page.actions![name]!(visit, values);
+  } catch (error) {
+    const refusal = asRefusal(error);
+    if (!refusal) throw error;
+    visit.sent = { values, refusal };
+    const words = html`<strong>That was not done.</strong> ${visit.times.prose(refusal.message)}`;
+    return show(page, visit, response.status(STATUS_OF[refusal.kind]), notice('bad', words));
+  }
+  if ('shown' in outcome) {
+    if (outcome.keepsForm) visit.sent = { values };
+    return show(page, visit, response, outcome.shown);
+  }
+  setCookie(response, 'notice', outcome.done);
+  response.redirect(303, outcome.goTo ?? visit.url());
+}
+
+/** An upload has its file as the body, and so its fields in a header. */
+function readValues({ formToken }: Visit, request: Request): Values {
+  const given = (request.body ?? Object.fromEntries(new URLSearchParams(request.get('x-form')))) as object;
+  const values: Values = Object.fromEntries(
+    Object.entries(given).flatMap(([name, value]) =>
+      typeof value === 'string' ? [[name, value.replaceAll('\r\n', '\n')]] : [],
+    ),
+  );
+  if (!timingSafeEqual(hash('sha256', values._token ?? '', 'buffer'), hash('sha256', formToken, 'buffer')))
+    throw new Refusal('forbidden', 'This form is from another session or another site. Load the page again.');
+  return values;
+}
+
+function asRefusal(error: unknown): Refusal | undefined {
+  if (error instanceof Refusal) return error;
+  const { status = 500, limit = 0 } = (error ?? {}) as { status?: number; limit?: number };
+  if (status === 413)
+    return new Refusal('invalid', limit ? `This is larger than ${limit / MIB} MiB.` : 'This is too large.');
+  return status >= 400 && status < 500 ? new Refusal('invalid', 'The request cannot be read.') : undefined;
+}

@@ -1,0 +1,105 @@
+import { parse, stringify } from 'yaml';
+import { InvalidField, messageOf } from '../../errors.js';
+import { type Shape, kindOf, resolve } from './field-kinds.js';
+
+const REFERENCE = /^\{(input|secret): *(.+?) *\}$/;
+const PAIR = /^("(?:[^"\\]|\\.)*"|[^=]+?) *= *(.*)$/;
+
+/** A value as the text of one control. `readText` gives the same value back. */
+export function writeText(shape: Shape, value: unknown): string {
+  switch (kindOf(shape)) {
+    case 'yaml':
+      return stringify(value);
+    case 'lines':
+      return (value as unknown[]).map((item) => writeItem(resolve(shape.items!), item)).join('\n');
+    case 'pairs':
+      return Object.entries(value as object)
+        .map(
+          ([name, item]) =>
+            `${/^[^\s="]+$/.test(name) ? name : JSON.stringify(name)} = ${writeItem(valueShape(shape), item)}`,
+        )
+        .join('\n');
+    case 'reference':
+    case 'scalar':
+      return writeItem(shape, value);
+    default:
+      return typeof value === 'string' ? value : JSON.stringify(value, null, 2);
+  }
+}
+
+/** What is not of the right type is passed on as text, so that the schema's own message refuses it. */
+export function readText(shape: Shape, text: string): unknown {
+  if (text.trim() === '' && !shape.enum?.includes(text)) return undefined;
+  const lines = text
+    .split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean);
+  switch (kindOf(shape)) {
+    case 'yaml':
+      try {
+        return parse(text, { logLevel: 'error' });
+      } catch (error) {
+        throw new InvalidField([], `This is not valid YAML. ${messageOf(error).split('\n')[0]!.replace(/:$/, '.')}`);
+      }
+    case 'lines':
+      return lines.map((line) => readItem(resolve(shape.items!), line));
+    case 'pairs':
+      return Object.fromEntries(
+        lines.map((line) => {
+          const [, name, item = ''] = PAIR.exec(line) ?? [];
+          if (name === undefined) throw new InvalidField([], `Write "${line.slice(0, 60)}" as name = value.`);
+          return [readItem({}, name) as string, readItem(valueShape(shape), item)];
+        }),
+      );
+    case 'statements':
+      return Array.isArray(jsonIn(text)) ? jsonIn(text) : text;
+    case 'choice':
+      return text;
+    case 'text':
+      return isLongText(shape) ? text : text.trim();
+    default:
+      return readItem(shape, text.trim());
+  }
+}
+
+export function isLongText({ maxLength = 0, title }: Shape): boolean {
+  return maxLength > 10_000 || title === 'Description';
+}
+
+function valueShape(shape: Shape): Shape {
+  return resolve(shape.additionalProperties as Shape);
+}
+
+/** Text that would be read as something else goes in double quotes. */
+function writeItem(shape: Shape, value: unknown): string {
+  if (typeof value === 'object')
+    return Object.entries(value!)
+      .map(([kind, name]) => `{${kind}: ${String(name)}}`)
+      .join('');
+  const isPlain =
+    typeof value === 'string' &&
+    value !== '' &&
+    value === value.trim() &&
+    !/[\n\r\u2028\u2029]/.test(value) &&
+    readItem(shape, value) === value;
+  return isPlain ? value : JSON.stringify(value);
+}
+
+function readItem(shape: Shape, text: string): unknown {
+  const kind = kindOf(shape);
+  const [, source, name] = (kind === 'reference' && REFERENCE.exec(text)) || [];
+  if (source) return { [source]: name };
+  const value = jsonIn(text);
+  if (typeof value === 'string') return value;
+  // 1.10 and a 20-digit id would not survive as numbers.
+  const isExact = (typeof value === 'number' || typeof value === 'boolean') && String(value) === text;
+  return isExact && (kind === 'scalar' || kind === 'number') ? value : text;
+}
+
+function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

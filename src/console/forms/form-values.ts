@@ -1,0 +1,72 @@
+import { checkWithin } from '../../errors.js';
+import type { Values } from '../links.js';
+import { type Shape, kindOf, propertiesOf, resolve, variantsOf } from './field-kinds.js';
+import { readText, writeText } from './field-text.js';
+
+export function within(prefix: string, name: string | number): string {
+  return prefix ? `${prefix}.${name}` : String(name);
+}
+
+/** A value as the text of its form's fields, each named by its path. */
+export function toValues(shape: Shape, value: unknown, name = ''): Values {
+  if (value === undefined || value === null) return {};
+  const merge = (parts: Values[]): Values => Object.assign({}, ...parts) as Values;
+  const fields = value as Record<string, unknown>;
+  switch (kindOf(shape)) {
+    case 'group':
+      return merge(propertiesOf(shape).map(([key, property]) => toValues(property, fields[key], within(name, key))));
+    case 'shapes': {
+      const [type, variant] = variantsOf(shape).find(([key]) => key === fields.type)!;
+      return { [within(name, 'type')]: type, ...toValues(variant, value, within(name, type)) };
+    }
+    case 'rows':
+      return merge((value as unknown[]).map((row, i) => toValues(resolve(shape.items!), row, within(name, i))));
+    case 'switch':
+      return value ? { [name]: 'on' } : {};
+    default:
+      return { [name]: writeText(shape, value) };
+  }
+}
+
+/** Empty fields are left out. Empty rows are taken out of `values` too, so that a fault's index finds its row. */
+export function fromValues(shape: Shape, values: Values, name = ''): unknown {
+  switch (kindOf(shape)) {
+    case 'group': {
+      const entries = propertiesOf(shape)
+        .map(([key, property]) => [key, checkWithin([key], () => fromValues(property, values, within(name, key)))])
+        .filter(([, value]) => value !== undefined);
+      return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+    }
+    case 'shapes': {
+      const [type, variant] = variantsOf(shape).find(([key]) => key === values[within(name, 'type')]) ?? [];
+      return variant && { type, ...(fromValues(variant, values, within(name, type!)) as object) };
+    }
+    case 'rows': {
+      const rows = Array.from({ length: closeUpRows(values, name) }, (_, i) =>
+        checkWithin([i], () => fromValues(resolve(shape.items!), values, within(name, i))),
+      );
+      return rows.length > 0 ? rows : undefined;
+    }
+    case 'switch':
+      return values[name] ? true : undefined;
+    default:
+      return readText(shape, values[name] ?? '');
+  }
+}
+
+export function fieldsFrom(shape: Shape, values: Values, name = ''): Record<string, unknown> {
+  return (fromValues(shape, values, name) ?? {}) as Record<string, unknown>;
+}
+
+/** Returns how many rows have something in them. */
+export function closeUpRows(values: Values, name: string): number {
+  const cells = Object.entries(values).flatMap(([key, text]) => {
+    const [row, ...rest] = key.startsWith(`${name}.`) ? key.slice(name.length + 1).split('.') : [];
+    return row === undefined ? [] : [{ key, row, rest: rest.join('.'), text }];
+  });
+  const filled = [...new Set(cells.filter(({ text }) => text?.trim()).map(({ row }) => row))];
+  for (const { key } of cells) delete values[key];
+  for (const { row, rest, text } of cells)
+    if (filled.includes(row)) values[`${name}.${filled.indexOf(row)}.${rest}`] = text;
+  return filled.length;
+}

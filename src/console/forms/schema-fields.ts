@@ -1,0 +1,108 @@
+import { type Content, html } from '../html.js';
+import { type Kind, type Shape, kindOf, propertiesOf, resolve, variantsOf } from './field-kinds.js';
+import { isLongText } from './field-text.js';
+import { closeUpRows, within } from './form-values.js';
+import type { FieldOptions, Form } from './form.js';
+
+/** What a page knows better than the schema, by the name of the property. */
+export type Wording = Record<string, FieldOptions & { label?: string }>;
+
+const HOW_TO_WRITE: Partial<Record<Kind, string>> = {
+  lines: 'One on each line.',
+  pairs: 'One name = value on each line.',
+  yaml: 'In YAML, as in a definitions file.',
+  statements: 'Several batches go in a JSON list.',
+};
+const REFERENCES = 'Write {input: name} or {secret: name} for the value of one.';
+const ACRONYMS = /\b(sql|urls?|html|json|bom)\b/gi;
+// These say what any name looks like, which a refusal will tell whoever needs it.
+const UNHELPFUL = new Set(['Name', 'TaskName', 'Description', 'Identifier', 'ConfigValue', 'InputValues']);
+
+/** The fields of an object, made from its schema. */
+export function schemaFields(form: Form, shape: Shape, prefix = '', wording: Wording = {}, isNeeded = true): Content {
+  return propertiesOf(shape).map(([key, property]) => {
+    const { label = labelOf(key), ...given } = wording[key] ?? {};
+    const name = within(prefix, key);
+    const options = { hint: hintOf(property), isRequired: isNeeded && shape.required?.includes(key), ...given };
+    const group = (content: Content): Content =>
+      html`<fieldset>
+        <legend>${label}</legend>
+        ${options.hint && html`<p class="hint">${options.hint}</p>`}${content}
+      </fieldset>`;
+    const kind = kindOf(property);
+    switch (kind) {
+      case 'group':
+        return group(html`<div class="fields">${schemaFields(form, property, name, wording)}</div>`);
+      case 'rows':
+        return group(rows(form, resolve(property.items!), name, wording));
+      case 'shapes': {
+        const variants = variantsOf(property);
+        const choices = variants.map(([type]) => type);
+        return [
+          form.field(`${name}.type`, label, { ...options, options: choicesOf(choices, options.isRequired) }),
+          variants.map(([type, variant]) =>
+            form.when(`${name}.type`, type, [
+              variant.description && html`<p class="hint wide">${variant.description}</p>`,
+              schemaFields(form, variant, within(name, type), wording),
+            ]),
+          ),
+        ];
+      }
+      case 'switch':
+        return form.checkbox(name, label, options.hint);
+      case 'choice':
+        return form.field(name, label, { options: choicesOf(property.enum!, options.isRequired), ...options });
+      default: {
+        const isTall = kind in HOW_TO_WRITE || (kind === 'text' && isLongText(property));
+        return form.field(name, label, {
+          rows: kind === 'lines' ? 2 : isTall ? 3 : 1,
+          type: property.writeOnly ? 'password' : undefined,
+          ...options,
+        });
+      }
+    }
+  });
+}
+
+/** The filled rows and an empty one, which the page's script can repeat. */
+function rows(form: Form, item: Shape, name: string, wording: Wording): Content {
+  const flat = { ...wording, description: { rows: 1 }, default: { hint: '' }, inputs: { rows: 2 } };
+  return [
+    Array.from(
+      { length: closeUpRows(form.values, name) + 1 },
+      (_, i) =>
+        html`<div class="fields row" data-row="${within(name, i)}">
+          ${schemaFields(form, item, within(name, i), flat, false)}
+        </div>`,
+    ),
+    html`<p class="hint"><button type="button" data-adds-row>Add another</button> An empty one is left out.</p>`,
+  ];
+}
+
+function choicesOf(values: string[], isRequired: boolean | undefined): [string, string][] {
+  const choices = values.map((value): [string, string] => [value, value === '\t' ? 'tab' : value]);
+  return isRequired ? choices : [['', 'Default'], ...choices];
+}
+
+function labelOf(key: string): string {
+  return key
+    .replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`)
+    .replace(/ (seconds|minutes)$/, ' ($1)')
+    .replace(ACRONYMS, (word) => word.toUpperCase().replace(/LS$/, 'Ls'))
+    .replace(/^./, (first) => first.toUpperCase());
+}
+
+function hintOf(shape: Shape): string {
+  const inner = shape.items ?? shape.additionalProperties;
+  const item = typeof inner === 'object' ? resolve(inner) : undefined;
+  const takesReferences = [shape, item].some((part) => part?.title === 'ConfigValue');
+  const values = item?.enum && `Any of ${item.enum.join(', ')}.`;
+  return [
+    !UNHELPFUL.has(shape.title ?? '') && shape.description,
+    values,
+    HOW_TO_WRITE[kindOf(shape)],
+    takesReferences && REFERENCES,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}

@@ -1,0 +1,59 @@
+import { checkWithin } from '../../errors.js';
+import type { SchemaName } from '../../protocol/schemas.js';
+import type { TaskDefinition } from '../../schema-types.js';
+import type { Values } from '../links.js';
+import { type Shape, pick, shapeOf } from './field-kinds.js';
+import { fieldsFrom, toValues } from './form-values.js';
+
+/** The choice of plugin that stands for a list of components. */
+export const SEVERAL_STEPS = 'steps';
+
+const TASK = shapeOf('task-definition');
+
+export const COMPONENTS = pick(TASK, ['components']);
+export const INPUTS = pick(TASK, ['inputs']);
+// All else, so that a field that is added to the schema is not dropped by an edit.
+export const ADVANCED = pick(
+  TASK,
+  [
+    ...new Set([
+      'retries',
+      'retryIntervalSeconds',
+      'timeoutSeconds',
+      'executionGroups',
+      'description',
+      'serverMode',
+      'server',
+      'notify',
+      ...Object.keys(TASK.properties!),
+    ]),
+  ].filter((name) => !['plugin', 'config', 'components', 'inputs', 'enabled'].includes(name)),
+);
+
+export const NEW_TASK: Values = { plugin: 'SQL', enabled: 'on', retries: '0', retryIntervalSeconds: '0' };
+
+export function configShape(plugin: string): Shape {
+  return shapeOf(`${plugin.toLowerCase().replace('_', '-')}-config` as SchemaName) ?? {};
+}
+
+export function taskValues(definition: TaskDefinition): Values {
+  const { plugin = 'SQL', config, components, enabled } = definition;
+  return {
+    plugin: components ? SEVERAL_STEPS : plugin,
+    enabled: enabled === false ? undefined : 'on',
+    ...toValues(configShape(plugin), config, `config.${plugin}`),
+    ...toValues(COMPONENTS, definition),
+    ...toValues(INPUTS, definition),
+    ...toValues(ADVANCED, definition),
+  };
+}
+
+/** Only the fields of the chosen plugin count. */
+export function taskFrom(values: Values): object {
+  const { plugin = '' } = values;
+  const work =
+    plugin === SEVERAL_STEPS
+      ? { components: [], ...fieldsFrom(COMPONENTS, values) }
+      : { plugin, config: checkWithin(['config'], () => fieldsFrom(configShape(plugin), values, `config.${plugin}`)) };
+  return { ...work, enabled: Boolean(values.enabled), ...fieldsFrom(INPUTS, values), ...fieldsFrom(ADVANCED, values) };
+}

@@ -1,0 +1,59 @@
+import type { ConsolePage } from './page.js';
+import { bindPage } from './pages/bind.js';
+import { bindsPage } from './pages/binds.js';
+import { enginesPage } from './pages/engines.js';
+import { explainPage } from './pages/explain.js';
+import { instancePage } from './pages/instance.js';
+import { logDownload, logPage } from './pages/log.js';
+import { mailPreviewBody, mailPreviewPage } from './pages/mail-preview.js';
+import { mailingPage } from './pages/mailing.js';
+import { mailingsPage } from './pages/mailings.js';
+import { messagePage, outboxPage } from './pages/outbox.js';
+import { overviewPage } from './pages/overview.js';
+import { planPage } from './pages/plan.js';
+import { resourcesPage } from './pages/resources.js';
+import { runPage } from './pages/run.js';
+import { runsPage } from './pages/runs.js';
+import { editSchedulePage, newSchedulePage } from './pages/schedule-form.js';
+import { schedulePage, schedulesPage } from './pages/schedules.js';
+import { streamPage } from './pages/stream.js';
+import { editTaskPage, newTaskPage } from './pages/task-form.js';
+import { taskPage, taskVersionPage } from './pages/task.js';
+import { tasksPage } from './pages/tasks.js';
+import { tokensPage } from './pages/tokens.js';
+import { failedJobsPage, stalledPage, waitingPage } from './pages/waiting.js';
+
+export const PAGES: readonly ConsolePage[] = [
+  overviewPage,
+  planPage,
+  streamPage,
+  instancePage,
+  waitingPage,
+  stalledPage,
+  failedJobsPage,
+  bindsPage,
+  bindPage,
+  explainPage,
+  outboxPage,
+  messagePage,
+  tasksPage,
+  newTaskPage,
+  taskPage,
+  editTaskPage,
+  taskVersionPage,
+  resourcesPage,
+  runsPage,
+  runPage,
+  schedulesPage,
+  newSchedulePage,
+  schedulePage,
+  editSchedulePage,
+  mailingsPage,
+  mailingPage,
+  mailPreviewPage,
+  mailPreviewBody,
+  logPage,
+  logDownload,
+  enginesPage,
+  tokensPage,
+];

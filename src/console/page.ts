@@ -1,0 +1,48 @@
+import type { Content } from './html.js';
+import type { Values } from './links.js';
+import type { Visit } from './visit.js';
+
+export type Area =
+  | 'Overview'
+  | 'Plan'
+  | 'Waiting'
+  | 'Binds'
+  | 'Outbox'
+  | 'Tasks'
+  | 'Runs'
+  | 'Schedules'
+  | 'E-mail'
+  | 'Log'
+  | 'Engines'
+  | 'Tokens';
+
+export interface View {
+  title: string;
+  /** The pages above it, as label and path. */
+  trail?: [string, string][];
+  badge?: Content;
+  lead?: Content;
+  tools?: Content;
+  body: Content;
+  /** It is not refreshed. */
+  isStill?: boolean;
+}
+
+/** An answer that is not a page of the console. */
+export interface Attachment {
+  headers: Record<string, string>;
+  content: AsyncIterable<string> | string[];
+}
+
+/** A message for the page that comes next, or something that is shown once and kept nowhere. */
+export type Outcome = { done: string; goTo?: string } | { shown: Content; keepsForm?: boolean };
+
+export type Action = (visit: Visit, values: Values) => Promise<Outcome>;
+
+/** A page's forms post to the page itself, so that a refusal can show it again with what was typed. */
+export interface ConsolePage {
+  path: string;
+  area: Area;
+  show(visit: Visit): Promise<View | Attachment>;
+  actions?: Record<string, Action>;
+}

@@ -1,0 +1,184 @@
+import { callerOfBind } from '../../binds/bind-board.js';
+import { foldName } from '../../names.js';
+import type { Bind, BindEvent, ExplainRequest, Explanation, Instance, Job, MessageDetail } from '../../schema-types.js';
+import type { Page } from '../../storage/pages.js';
+import { offsetAt } from '../../time/zones.js';
+import { pick, shapeOf } from '../forms/field-kinds.js';
+import { toValues } from '../forms/form-values.js';
+import { Form } from '../forms/form.js';
+import { type Content, html } from '../html.js';
+import { streamPath } from '../links.js';
+import type { ConsolePage } from '../page.js';
+import { card, counted, empty, facts, link, small, table } from '../parts/blocks.js';
+import { causesCard, readReasons } from '../parts/causes.js';
+import { jobLabel } from '../parts/dependency-tables.js';
+import { fromRoute, listing, readListing } from '../parts/listing.js';
+import { REPLAY_ACTIONS, attemptsTable, replayButton } from '../parts/messages.js';
+import { bindBadge, statusBadge } from '../parts/status.js';
+import { trial } from '../parts/trial.js';
+import { criteriaInWords, windowDrawing } from '../parts/window-drawing.js';
+import type { Visit } from '../visit.js';
+
+const CRITERIA = pick(shapeOf('explain-request'), ['criteria']);
+
+export const bindPage: ConsolePage = {
+  path: '/binds/:id',
+  area: 'Binds',
+  actions: {
+    ...REPLAY_ACTIONS,
+    async delete(visit) {
+      await visit.call('DELETE /v1/binds/{id}');
+      return { done: 'The bind is deleted.', goTo: '/binds' };
+    },
+  },
+  async show(visit) {
+    const { times } = visit;
+    const bind = await visit.call<Bind>('GET /v1/binds/{id}');
+    const request = requestOf(bind);
+    const instance = await boundInstance(visit, bind);
+    const today = await visit.call<Explanation>('POST /v1/binds/explain', {
+      body: { ...request, criteria: bind.criteria },
+    });
+    const history = await readListing<BindEvent>(visit, {
+      read: fromRoute(visit, 'GET /v1/binds/{id}/history'),
+      words: ({ state, jobStatus }) => [state, jobStatus],
+      prefix: 'history-',
+    });
+    const events = table(history.items, {
+      Sequence: ({ sequence }) => sequence,
+      Status: bindBadge,
+      State: ({ state, status }) => `${state} (${status})`,
+      When: ({ at }) => times.at(at),
+    });
+    return {
+      title: `Bind to ${jobLabel(bind)}`,
+      trail: [['Binds', '/binds']],
+      badge: bindBadge(bind),
+      lead: html`<strong>${times.prose(bind.detail)}</strong>`,
+      tools: [
+        instance ? link(`/instances/${instance.id}`, 'Open the instance', 'button') : streamLink(bind),
+        visit.may('DELETE /v1/binds/{id}') &&
+          new Form(visit, 'delete').dialog(
+            { button: 'Delete bind', title: 'Delete this bind', kind: 'danger' },
+            html`<p>Its notifications stop, and a shadow job that waits on it fails.</p>`,
+          ),
+      ],
+      body: [
+        card(
+          'Its window',
+          windowDrawing(times, bind, candidatesOf(bind, today)),
+          criteriaInWords(bind.criteria),
+          'window',
+        ),
+        card(
+          'The request',
+          facts({
+            'Asked by': (await callerOfBind(visit.db, bind)) ?? 'A deleted caller',
+            T: [times.at(bind.scheduledAt), small(`Its zone is ${bind.timeZone}`)],
+            Reason: bind.reason,
+            'Return code': bind.returnCode,
+            'Waits for an instance until': bind.waitUntil && times.both(bind.waitUntil),
+            Final: bind.final ? 'Yes, it will not change' : 'No, it follows its job',
+            'Shadow job id': html`<code>${bind.shadowJobId}</code>`,
+            'Notifications go to': bind.notificationUri && html`<code>${bind.notificationUri}</code>`,
+          }),
+        ),
+        card('Try other criteria', await trial(visit, CRITERIA, toValues(CRITERIA, bind), request)),
+        card(
+          'Status history',
+          listing(visit, history, { search: 'Search the history', none: '' }, () => events),
+        ),
+        visit.may('GET /v1/outbox') && card('Deliveries', await deliveries(visit, bind), null, 'deliveries'),
+      ],
+    };
+  },
+};
+
+function requestOf({ workstation, stream, job, scheduledAt, timeZone, waitUntil }: Bind): ExplainRequest {
+  const request = { workstation, stream, job, ...(waitUntil && { waitUntil }) };
+  if (!/^[+-]/.test(timeZone)) return { ...request, scheduledAt, timeZone };
+  // A request that named no zone has the offset in which its time was written.
+  const wall = new Date(Date.parse(scheduledAt) + offsetAt(timeZone, 0));
+  return { ...request, scheduledAt: wall.toISOString().replace('Z', timeZone) };
+}
+
+/** A bind never moves, so the winner is the bind's own even when the plan has since changed. */
+function candidatesOf({ instance, jobStatus }: Bind, today: Explanation): Explanation['candidates'] {
+  const own = instance?.scheduledAt;
+  if (own === today.instance?.scheduledAt) return today.candidates;
+  const others = today.candidates
+    .filter(({ scheduledAt }) => scheduledAt !== own)
+    .map((candidate) => ({
+      ...candidate,
+      chosen: false,
+      why: candidate.chosen ? 'a new request would get this one, but a bind keeps its answer' : candidate.why,
+    }));
+  if (own === undefined) return others;
+  const listed = today.candidates.find(({ scheduledAt }) => scheduledAt === own);
+  const winner = {
+    plan: 'current' as const,
+    jobStatus,
+    ...listed,
+    scheduledAt: own,
+    chosen: true,
+    why: 'the match when the request was answered',
+  };
+  return [...others, winner].sort((a, b) => a.scheduledAt.localeCompare(b.scheduledAt));
+}
+
+async function boundInstance(visit: Visit, { workstation, stream, instance }: Bind): Promise<Instance | undefined> {
+  if (!instance) return undefined;
+  const query = { workstation, stream, from: instance.scheduledAt, to: instance.scheduledAt };
+  return (await visit.call<Page<Instance>>('GET /v1/instances', { query })).items[0];
+}
+
+function streamLink({ workstation, stream, suggestion }: Bind): Content {
+  const isOther = suggestion?.stream ?? suggestion?.workstation;
+  return link(
+    streamPath({ workstation, stream, ...suggestion }),
+    isOther ? 'Open the suggested stream' : 'Open the stream',
+    'button',
+  );
+}
+
+/** What keeps the bound job from succeeding, which the waiting engine cannot see. */
+async function holdUp(visit: Visit, { job }: Bind, instance: Instance): Promise<Content> {
+  const reasons = await readReasons(visit, instance);
+  const matters = (cause: Job): boolean =>
+    job === '*' || [cause, ...reasons.heldBehind(cause)].some(({ name }) => foldName(name) === foldName(job));
+  return causesCard('Why it is not released', reasons, reasons.causes().filter(matters));
+}
+
+async function deliveries(visit: Visit, bind: Bind): Promise<Content> {
+  if (bind.notificationUri === null) return empty('It asked for no notifications: its caller reads it instead.');
+  const messages = await readListing(visit, {
+    read: (page) => visit.engine.outboxDesk.listNewest({ queue: bind.id }, page),
+    words: ({ id, state, lastError }) => [id, state, lastError],
+  });
+  const shown: Content[] = [];
+  for (const { id } of messages.items) {
+    const message = await visit.call<MessageDetail>('GET /v1/outbox/{id}', { params: { id: String(id) } });
+    const { data } = JSON.parse(message.body!) as { data: Bind };
+    shown.push(
+      html`<div class="delivery" id="message-${id}">
+        <div class="tools">
+          ${statusBadge(message.state)} ${link(`/outbox/${id}`, `Notification ${data.sequence}`, 'name')}
+          <span>says ${data.jobStatus ?? data.state}, to ${message.to}</span> ${replayButton(visit, message)}
+        </div>
+        ${
+          message.attempts > 0 &&
+          html`<details ${message.state !== 'delivered' && 'open'}>
+            <summary>${counted(message.attempts, 'attempt')}</summary>
+            ${attemptsTable(visit, message.history)}
+          </details>`
+        }
+      </div>`,
+    );
+  }
+  return listing(
+    visit,
+    messages,
+    { search: 'Search deliveries', none: 'Its delivered notifications have been purged.' },
+    () => shown,
+  );
+}

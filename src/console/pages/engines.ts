@@ -1,0 +1,195 @@
+import { InvalidField } from '../../errors.js';
+import type { Caller, Remote, RemoteCheck } from '../../schema-types.js';
+import { shapeOf } from '../forms/field-kinds.js';
+import { readText } from '../forms/field-text.js';
+import { fieldsFrom } from '../forms/form-values.js';
+import { Form } from '../forms/form.js';
+import { schemaFields } from '../forms/schema-fields.js';
+import { type Content, html } from '../html.js';
+import { notice } from '../layout.js';
+import { type Values, withQuery } from '../links.js';
+import type { ConsolePage, Outcome } from '../page.js';
+import { card, counted, link, small, table } from '../parts/blocks.js';
+import { callerActions, callerButtons, requireUnused, shownOnce } from '../parts/credentials.js';
+import { fromArray, fromRoute, listing, readListing } from '../parts/listing.js';
+import { type Peer, readPeers } from '../parts/peers.js';
+import { badge } from '../parts/status.js';
+import type { Visit } from '../visit.js';
+
+const ENGINE = shapeOf('engine-request');
+const URLS = shapeOf('remote-request').properties!.urls!;
+
+export const enginesPage: ConsolePage = {
+  path: '/engines',
+  area: 'Engines',
+  actions: {
+    ...callerActions('engine'),
+    async pair(visit, values) {
+      await requireUnused(visit, 'GET /v1/engines/{name}', values.name);
+      return shownOnce(
+        'engine',
+        await visit.call('PUT /v1/engines/{name}', { params: { name: values.name }, body: fieldsFrom(ENGINE, values) }),
+      );
+    },
+    async saveRemote(visit, values) {
+      const name = values._target || values.name;
+      if (!values._target) await requireUnused(visit, 'GET /v1/remotes/{name}', name);
+      await visit.call('PUT /v1/remotes/{name}', { params: { name }, body: remoteFrom(values) });
+      return checkRemote(visit, name, 'The remote is saved.');
+    },
+    check: (visit, { _target: name }) => checkRemote(visit, name),
+    async deleteRemote(visit, { _target: name }) {
+      await visit.call('DELETE /v1/remotes/{name}', { params: { name } });
+      return { done: `The remote ${name} is deleted.` };
+    },
+  },
+  async show(visit) {
+    const peers = await readPeers(visit);
+    return {
+      title: 'Engines',
+      lead: html`Other engines reach this one at <code>${visit.engine.publicUrl}</code>.`,
+      body: [await remotesCard(visit, peers), await enginesCard(visit, peers)],
+    };
+  },
+};
+
+function remoteFrom({ pairing = '', urls = '' }: Values): object {
+  try {
+    const { url, token, secret } = JSON.parse(pairing) as Values;
+    return { urls: readText(URLS, urls) ?? [url], token, secret };
+  } catch {
+    throw new InvalidField(['pairing'], 'Paste all that the other engine showed, from { to }.');
+  }
+}
+
+async function checkRemote(visit: Visit, name: string | undefined, done = ''): Promise<Outcome> {
+  const { ok, detail } = await visit.call<RemoteCheck>('POST /v1/remotes/{name}/check', { params: { name } });
+  return ok ? { done: `${done} ${detail}` } : { shown: notice('bad', `${done} ${detail}`) };
+}
+
+function health(peer: Peer | undefined): Content {
+  if (peer?.trouble) return [badge('bad', 'Unreachable'), small(peer.trouble)];
+  return peer ? badge('good', 'No failed call') : badge('idle', 'Idle');
+}
+
+function backlog({ times }: Visit, peer: Peer | undefined): Content {
+  const { backlog: sums, name = '' } = peer ?? {};
+  if (!sums) return 'No messages';
+  return [
+    link(
+      withQuery('/outbox', { search: name, state: sums.parked > 0 ? 'parked' : 'pending' }),
+      counted(sums.count, 'message'),
+    ),
+    small(`${sums.parked > 0 ? `${sums.parked} parked, ` : ''}oldest ${times.relative(sums.oldest_at)}`),
+  ];
+}
+
+async function remotesCard(visit: Visit, peers: Peer[]): Promise<Content> {
+  const remotes = await readListing<Remote>(visit, {
+    read: fromRoute(visit, 'GET /v1/remotes'),
+    words: ({ name, urls }) => [name, ...urls],
+    prefix: 'remote-',
+  });
+  const peerOf = (remote: Remote): Peer | undefined =>
+    peers.find(({ kind, name }) => kind === 'remote' && name === remote.name);
+  const isAdmin = visit.may('PUT /v1/remotes/{name}');
+  const rows = table(remotes.items, {
+    Remote: ({ name, urls }) => [html`<strong>${name}</strong>`, urls.map(small)],
+    Health: (remote) => health(peerOf(remote)),
+    Waiting: (remote) =>
+      link(withQuery('/waiting', { search: remote.name }), counted(peerOf(remote)?.load?.waiting ?? 0, 'shadow job')),
+    Backlog: (remote) => backlog(visit, peerOf(remote)),
+    Actions: (remote) => [
+      visit.may('POST /v1/remotes/{name}/check') && new Form(visit, 'check', {}, remote.name).button('Check'),
+      isAdmin && [
+        remoteDialog(visit, remote),
+        new Form(visit, 'deleteRemote', {}, remote.name).dialog(
+          { button: 'Delete', title: `Delete the remote ${remote.name}`, kind: 'danger' },
+          html`<p>Shadow jobs that name it will fail.</p>`,
+        ),
+      ],
+    ],
+  });
+  const none =
+    'This engine waits for no other. Choose Pair engine on the one that runs the job, and add what it shows here.';
+  return card(
+    'Remotes, whose jobs this engine waits for',
+    listing(visit, remotes, { search: 'Search remotes', none }, () => rows),
+    isAdmin && remoteDialog(visit),
+    'remotes',
+  );
+}
+
+function remoteDialog(visit: Visit, remote?: Remote): Content {
+  const form = new Form(visit, 'saveRemote', { urls: remote?.urls.join('\n') }, remote?.name);
+  return form.dialog(
+    {
+      button: remote ? 'Pair again' : 'Add remote',
+      submit: 'Save and check',
+      title: remote ? `New credentials for ${remote.name}` : 'Add a remote',
+    },
+    [
+      !remote && form.field('name', 'Name', { isRequired: true, hint: 'As shadow jobs name it.' }),
+      form.field('pairing', 'Pairing', {
+        isRequired: true,
+        rows: 5,
+        hint: 'What Pair engine, Rotate or "shadowbind engine add" showed on the other engine.',
+      }),
+      form.field('urls', 'URLs', {
+        rows: 2,
+        hint: 'One on each line, if it is not reached at the URL in the pairing.',
+      }),
+    ],
+  );
+}
+
+async function enginesCard(visit: Visit, peers: Peer[]): Promise<Content> {
+  const title = 'Engines that wait for jobs here';
+  const own = peers.filter(({ kind }) => kind === 'engine');
+  const peerOf = (engine: { name: string }): Peer | undefined => own.find(({ name }) => name === engine.name);
+  const columns = {
+    Health: (engine: { name: string }) => health(peerOf(engine)),
+    Backlog: (engine: { name: string }) => backlog(visit, peerOf(engine)),
+  };
+  if (!visit.may('GET /v1/engines')) {
+    const behind = await readListing<Peer>(visit, { read: fromArray(own), words: ({ name }) => [name] });
+    const none = 'None has undelivered notifications. Only an ADMIN sees them all.';
+    return card(
+      title,
+      listing(visit, behind, { search: 'Search engines', none }, (items) =>
+        table(items, { Engine: ({ name }) => html`<strong>${name}</strong>`, ...columns }),
+      ),
+    );
+  }
+  const engines = await readListing<Caller>(visit, {
+    read: fromRoute(visit, 'GET /v1/engines'),
+    words: ({ name, notificationUrl }) => [name, notificationUrl],
+  });
+  const rows = table(engines.items, {
+    Engine: ({ name, notificationUrl }) => [html`<strong>${name}</strong>`, small(notificationUrl)],
+    ...columns,
+    Workstations: ({ workstations }) => workstations?.join(', ') ?? 'All',
+    Actions: (engine) => callerButtons(visit, 'engine', engine),
+  });
+  const form = new Form(visit, 'pair');
+  const dialog = form.dialog({ button: 'Pair engine', title: 'Let another engine bind here' }, [
+    form.field('name', 'Name', { isRequired: true }),
+    schemaFields(form, ENGINE, '', {
+      notificationUrl: {
+        placeholder: 'https://payroll.example/v1/notifications',
+        hint: "That engine's URL, followed by /v1/notifications. Notifications go nowhere else.",
+      },
+    }),
+  ]);
+  return card(
+    title,
+    listing(
+      visit,
+      engines,
+      { search: 'Search engines', none: 'No engine may bind here yet. Pair one to give it credentials.' },
+      () => rows,
+    ),
+    dialog,
+    'engines',
+  );
+}

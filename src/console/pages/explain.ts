@@ -1,0 +1,36 @@
+import { MINUTE } from '../../time/durations.js';
+import { showInstant } from '../../time/instants.js';
+import { pick, shapeOf } from '../forms/field-kinds.js';
+import type { ConsolePage } from '../page.js';
+import { card } from '../parts/blocks.js';
+import { trial } from '../parts/trial.js';
+
+const REQUEST = pick(shapeOf('explain-request'), [
+  'workstation',
+  'stream',
+  'job',
+  'scheduledAt',
+  'timeZone',
+  'criteria',
+]);
+
+export const explainPage: ConsolePage = {
+  path: '/explain',
+  area: 'Binds',
+  async show(visit) {
+    const { now, zone } = visit.times;
+    const initial = {
+      scheduledAt: showInstant(new Date(+now - (+now % MINUTE))),
+      timeZone: zone,
+      'criteria.type': 'closest-preceding',
+      ...visit.query,
+    };
+    return {
+      title: 'Try a bind',
+      trail: [['Binds', '/binds']],
+      lead: 'See which instance a request would get, before a job depends on it.',
+      body: card('The request', await trial(visit, REQUEST, initial)),
+      isStill: true,
+    };
+  },
+};

@@ -1,0 +1,150 @@
+import { streamLabel } from '../../names.js';
+import type { InstanceSummary } from '../../plans/plan-board.js';
+import { SCHEMAS } from '../../protocol/schemas.js';
+import type { Instance, Job, ReportResults } from '../../schema-types.js';
+import { pick, shapeOf } from '../forms/field-kinds.js';
+import { fieldsFrom } from '../forms/form-values.js';
+import { Form } from '../forms/form.js';
+import { type Content, html } from '../html.js';
+import { streamPath } from '../links.js';
+import type { Action, ConsolePage } from '../page.js';
+import { card, small, table } from '../parts/blocks.js';
+import { causesCard, readReasons } from '../parts/causes.js';
+import { anyOf, fromArray, listing, readListing } from '../parts/listing.js';
+import { badge, statusBadge } from '../parts/status.js';
+import { standingOf } from '../parts/timeline.js';
+import type { Visit } from '../visit.js';
+
+const REPORT = pick(shapeOf('job-report'), ['status', 'returnCode']);
+const STATUSES = SCHEMAS['job-status'].enum as string[];
+
+function control(verb: 'rerun' | 'kill', done: string): Action {
+  return async (visit, { _target: job }) => {
+    await visit.call(`POST /v1/instances/{id}/jobs/{job}/${verb}`, { params: { ...visit.params, job } });
+    return { done: `${job} ${done}.` };
+  };
+}
+
+export const instancePage: ConsolePage = {
+  path: '/instances/:id',
+  area: 'Plan',
+  actions: {
+    rerun: control('rerun', 'is waiting again'),
+    kill: control('kill', 'is cancelled'),
+    async report(visit, values) {
+      const { workstation, stream, scheduledAt } = await visit.call<Instance>('GET /v1/instances/{id}');
+      const body = { workstation, stream, scheduledAt, job: values._target, ...fieldsFrom(REPORT, values) };
+      const { job, status } = (await visit.call<ReportResults>('POST /v1/job-reports', { body })).items[0]!;
+      return { done: `${job} is now ${status}.` };
+    },
+    async delete(visit) {
+      const instance = await visit.call<Instance>('GET /v1/instances/{id}');
+      await visit.call('DELETE /v1/instances/{id}');
+      return { done: 'The instance is deleted.', goTo: streamPath(instance) };
+    },
+  },
+  async show(visit) {
+    const { times } = visit;
+    const instance = await visit.call<Instance>('GET /v1/instances/{id}');
+    const reasons = await readReasons(visit, instance);
+    const { status } = visit.query;
+    const jobs = await readListing<Job>(visit, {
+      read: fromArray(instance.jobs.filter((job) => !status || job.status === status)),
+      words: (job) => [job.name, job.shadow?.remote, job.shadow?.job, job.task?.name],
+    });
+    const counts: InstanceSummary['jobs'] = {};
+    for (const job of instance.jobs) counts[job.status] = (counts[job.status] ?? 0) + 1;
+    const none =
+      instance.plan === 'long-term'
+        ? 'It is in the long-term plan, and takes its jobs from the stream when it enters the current plan.'
+        : 'It has no jobs.';
+    const rows = table(jobs.items, {
+      Job: (job) => [
+        html`<strong>${job.name}</strong>`,
+        small(
+          job.shadow
+            ? 'Shadow job'
+            : job.task
+              ? `Task ${job.task.name}, version ${job.task.version}`
+              : 'Run by its own scheduler',
+        ),
+      ],
+      Status: (job) => [statusBadge(job.status), small(job.reportedAt && times.at(job.reportedAt))],
+      Why: (job) => reasons.inWords(job),
+      Actions: (job) => jobActions(visit, instance, job),
+    });
+    return {
+      title: `${streamLabel(instance)} at ${times.text(instance.scheduledAt)}`,
+      trail: [
+        ['Plan', '/plan'],
+        [streamLabel(instance), streamPath(instance)],
+      ],
+      badge: badge(
+        ...standingOf({ state: instance.plan, scheduled_at: new Date(instance.scheduledAt), jobs: counts }, times.now),
+      ),
+      lead: `${instance.adHoc ? 'An ad hoc instance' : 'An instance'} in the ${instance.plan} plan, due ${times.relative(instance.scheduledAt)}.`,
+      tools:
+        visit.may('DELETE /v1/instances/{id}') &&
+        new Form(visit, 'delete').dialog(
+          { button: 'Delete instance', title: 'Delete this instance', kind: 'danger' },
+          html`<p>Binds that have it, or would pick it, fail. No other instance takes its place.</p>`,
+        ),
+      body: [
+        causesCard(
+          new Date(instance.scheduledAt) > times.now ? 'What comes first' : 'Why it has not finished',
+          reasons,
+          reasons.causes(),
+        ),
+        card(
+          'Jobs',
+          listing(
+            visit,
+            jobs,
+            { search: 'Search jobs', none, filters: [['status', 'Status', anyOf('Any status', STATUSES)]] },
+            () => rows,
+          ),
+        ),
+      ],
+    };
+  },
+};
+
+function jobActions(visit: Visit, instance: Instance, job: Job): Content {
+  const { name, status } = job;
+  const isRunHere = Boolean(job.shadow ?? job.task);
+  const isOperator = visit.may('POST /v1/instances/{id}/jobs/{job}/rerun');
+  const which = html`<p class="hint">Of ${streamLabel(instance)} at ${visit.times.at(instance.scheduledAt)}</p>`;
+  const report = new Form(visit, 'report', {}, name);
+  const choices = STATUSES.filter((choice) => !isRunHere || choice !== 'running').map((choice): [string, string] => [
+    choice,
+    choice,
+  ]);
+  return [
+    isOperator &&
+      (isRunHere || status !== 'waiting') &&
+      new Form(visit, 'rerun', {}, name).dialog({ button: 'Rerun', title: `Rerun ${name}` }, [
+        which,
+        html`<p>
+          ${isRunHere ? 'It goes back to waiting, and starts again once it is ready.' : 'It goes back to waiting. Its own scheduler must start it again.'}
+        </p>`,
+      ]),
+    isOperator &&
+      isRunHere &&
+      status !== 'succeeded' &&
+      status !== 'cancelled' &&
+      new Form(visit, 'kill', {}, name).dialog({ button: 'Kill', title: `Kill ${name}`, kind: 'danger' }, [
+        which,
+        html`<p>It is cancelled, with its ${job.shadow ? 'bind' : 'run'}. Jobs that follow it go on waiting.</p>`,
+      ]),
+    (isRunHere ? isOperator : visit.may('POST /v1/job-reports')) &&
+      report.dialog({ button: 'Set status', title: `Set the status of ${name}` }, [
+        which,
+        report.field('status', 'Status', {
+          isRequired: true,
+          options: [['', 'Choose'], ...choices],
+          hint: 'Succeeded releases all that waits for this job, on other engines too. That cannot be taken back.',
+        }),
+        report.field('returnCode', 'Return code'),
+      ]),
+  ];
+}

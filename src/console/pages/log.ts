@@ -1,0 +1,109 @@
+import { InvalidField } from '../../errors.js';
+import type { LogRow, LogType } from '../../scheduler-log/log-entries.js';
+import { readLogFile } from '../../scheduler-log/log-files.js';
+import { listLog } from '../../scheduler-log/log-pages.js';
+import type { LogFile } from '../../schema-types.js';
+import type { Page } from '../../storage/pages.js';
+import { isDate } from '../../time/days.js';
+import { DAY, later } from '../../time/durations.js';
+import { path, withQuery } from '../links.js';
+import type { ConsolePage } from '../page.js';
+import { card, link, small, table } from '../parts/blocks.js';
+import { type ListParts, anyOf, listing, matcher, readListing } from '../parts/listing.js';
+import { badge } from '../parts/status.js';
+import type { Visit } from '../visit.js';
+
+const TYPES: LogType[] = [
+  'ExecuteTask',
+  'ExecuteTaskAction',
+  'ExecuteComponent',
+  'Statistics',
+  'Error',
+  'CompletionStatus',
+  'Schedule',
+];
+
+function wordsOf(row: LogRow): unknown[] {
+  return [row.description, row.task_name, row.trigger_name, row.connection_name, row.task_type];
+}
+
+function dayOf({ query, times }: Visit): string {
+  const { day = times.now.toISOString().slice(0, 10) } = query;
+  if (!isDate(day)) throw new InvalidField(['day'], 'Give a date such as 2027-03-04.');
+  return day;
+}
+
+function filterOf({ query: { level, type, run } }: Visit): ((row: LogRow) => boolean) | undefined {
+  if (!(level ?? type ?? run)) return undefined;
+  return (row) =>
+    (!level || row.level === level) && (!type || row.log_type === type) && (!run || String(row.run_id) === run);
+}
+
+export const logPage: ConsolePage = {
+  path: '/log',
+  area: 'Log',
+  async show(visit) {
+    const { times, query } = visit;
+    const files = await visit.call<Page<LogFile>>('GET /v1/scheduler-logs');
+    const day = dayOf(visit);
+    const from = new Date(day);
+    const entries = await readListing(visit, {
+      read: (page) => listLog(visit.db, from, later(from, DAY), page),
+      words: wordsOf,
+      keep: filterOf(visit),
+    });
+    const rows = table(entries.items, {
+      When: (row) => times.at(row.logged_at),
+      Level: ({ level }) => badge(level === 'Error' ? 'bad' : level === 'Warn' ? 'warn' : 'idle', level),
+      Description: (row) => [
+        times.prose(row.description),
+        small([row.log_type, row.connection_name && `, connection ${row.connection_name}`]),
+      ],
+      Task: (row) => [
+        link(row.run_id === null ? path`/tasks/${row.task_name}` : `/runs/${row.run_id}`, row.task_name),
+        small(`${row.trigger_type}, ${row.trigger_name}`),
+      ],
+    });
+    const days = [...files.items.slice(1).map(({ name }) => name.slice(4, -4)), ...(query.day ? [query.day] : [])];
+    const filters: ListParts['filters'] = [
+      ['day', 'Day in UTC', anyOf('Today', days)],
+      ['level', 'Level', anyOf('Any level', ['Error', 'Warn', 'Info'])],
+      ['type', 'Log type', anyOf('Any type', TYPES)],
+    ];
+    if (query.run) filters.push(['run', 'Run', { '': 'Any run', [query.run]: `Run ${query.run}` }]);
+    return {
+      title: 'Scheduler log',
+      lead: 'What tasks and schedules have done. Its days are in UTC.',
+      tools: link(withQuery('/log.csv', { ...query, cursor: undefined }), 'Download CSV', 'button'),
+      body: card(
+        `${day}, newest first`,
+        listing(
+          visit,
+          entries,
+          { search: 'Search the log', none: 'Nothing has been logged today.', filters },
+          () => rows,
+        ),
+      ),
+    };
+  },
+};
+
+/** The whole day, with the page's filters. */
+export const logDownload: ConsolePage = {
+  path: '/log.csv',
+  area: 'Log',
+  async show(visit) {
+    visit.require('GET /v1/scheduler-logs/{file}');
+    const name = `log.${dayOf(visit)}.csv`;
+    const [matches, filter] = [matcher(visit.query.search), filterOf(visit)];
+    return {
+      headers: { 'content-type': 'text/csv; charset=utf-8', 'content-disposition': `attachment; filename="${name}"` },
+      content: await readLogFile(
+        visit.db,
+        name,
+        visit.times.now,
+        (row) => filter?.(row) !== false && matches(wordsOf(row)),
+      ),
+    };
+  },
+};

@@ -1,0 +1,93 @@
+import { Refusal } from '../../errors.js';
+import type { MailPreview, Task } from '../../schema-types.js';
+import { Form } from '../forms/form.js';
+import { type Content, html } from '../html.js';
+import { type Values, path, withQuery } from '../links.js';
+import type { ConsolePage } from '../page.js';
+import { card, code, empty, facts, padded } from '../parts/blocks.js';
+import { INERT_POLICY } from '../security.js';
+import type { Visit } from '../visit.js';
+
+function sampleOf({ address, ...query }: Values): object {
+  const inputs = Object.entries(query).flatMap(([name, value]) =>
+    name.startsWith('inputs.') ? [[name.slice('inputs.'.length), value] as const] : [],
+  );
+  return { address, inputs: Object.fromEntries(inputs) };
+}
+
+function readPreview(visit: Visit): Promise<MailPreview> {
+  return visit.call('POST /v1/mailings/{task}/preview', { body: sampleOf(visit.query) });
+}
+
+export const mailPreviewPage: ConsolePage = {
+  path: '/mailings/:task/preview',
+  area: 'E-mail',
+  actions: {
+    async test(visit, { to }) {
+      const sent = await visit.call<MailPreview>('POST /v1/mailings/{task}/test', {
+        body: { ...sampleOf(visit.query), to },
+      });
+      return { done: `The test message is sent to ${sent.to}.` };
+    },
+  },
+  async show(visit) {
+    visit.require('POST /v1/mailings/{task}/preview');
+    const { name, inputs } = await visit.call<Task>('GET /v1/tasks/{name}', { params: { name: visit.params.task } });
+    const form = new Form(visit, 'sample', visit.query);
+    let message: Content;
+    try {
+      message = letter(visit, await readPreview(visit));
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      form.restore(
+        { ...Object.fromEntries(inputs.map((input) => [`inputs.${input.name}`, ''])), ...visit.query },
+        error,
+      );
+      message = card('The message', empty(`It cannot be shown. ${error.message}`));
+    }
+    const test = new Form(visit, 'test');
+    const choice = html`<form class="padded" action="${visit.path}">
+      <div class="fields">
+        ${form.field('address', 'Recipient', { hint: 'By default, the first.' })}${inputs.map((input) => form.field(`inputs.${input.name}`, `Input ${input.name}`))}
+      </div>
+      <div class="tools"><button>Show</button></div>
+    </form>`;
+    return {
+      title: `Preview of ${name}`,
+      trail: [
+        ['E-mail', '/mailings'],
+        [name, path`/mailings/${name}`],
+      ],
+      lead: 'Nothing is sent. Pictures from other hosts are not loaded here.',
+      tools: test.dialog(
+        { button: 'Send a test', submit: 'Send', title: 'Send this message to another address' },
+        test.field('to', 'To', { isRequired: true, hint: 'It does not count as part of the mailing.' }),
+      ),
+      body: [message, card('Show it for', choice)],
+      isStill: true,
+    };
+  },
+};
+
+/** A document of its own, so that its policy and not the console's applies. */
+export const mailPreviewBody: ConsolePage = {
+  path: '/mailings/:task/preview/html',
+  area: 'E-mail',
+  show: async (visit) => ({
+    headers: { 'content-type': 'text/html; charset=utf-8', 'content-security-policy': INERT_POLICY },
+    content: [(await readPreview(visit)).html ?? ''],
+  }),
+};
+
+function letter(visit: Visit, { from, to, replyTo, subject, text, html: markup }: MailPreview): Content {
+  const source = withQuery(path`/mailings/${visit.params.task!}/preview/html`, visit.query);
+  return card('The message', [
+    facts({ Subject: html`<strong>${subject}</strong>`, From: from, To: to, 'Reply to': replyTo }),
+    markup !== null &&
+      padded(
+        html`<h3>HTML</h3>
+          <iframe sandbox="" title="The HTML of the message" src="${source}"></iframe>`,
+      ),
+    text !== null && padded([html`<h3>Plain text</h3>`, code(text)]),
+  ]);
+}

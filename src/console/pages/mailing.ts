@@ -1,0 +1,122 @@
+import { readMailbox } from '../../protocol/addresses.js';
+import type { Mailing, MailingBatch, RecipientResult } from '../../schema-types.js';
+import { Form } from '../forms/form.js';
+import { type Content, html } from '../html.js';
+import { path } from '../links.js';
+import type { Action, ConsolePage } from '../page.js';
+import { card, facts, link, small, table } from '../parts/blocks.js';
+import { fromRoute, listing, readListing } from '../parts/listing.js';
+import { mailingProgress } from '../parts/mailing-progress.js';
+import { statusBadge } from '../parts/status.js';
+import type { Visit } from '../visit.js';
+
+function steer(command: 'stop' | 'resume', done: string): Action {
+  return async (visit) => {
+    await visit.call(`POST /v1/mailings/{task}/${command}`);
+    return { done };
+  };
+}
+
+export const mailingPage: ConsolePage = {
+  path: '/mailings/:task',
+  area: 'E-mail',
+  actions: {
+    stop: steer('stop', 'The mailing is stopped. Messages in flight still go out.'),
+    resume: steer('resume', 'The mailing may go on.'),
+    async reset(visit, { failedOnly }) {
+      await visit.call('POST /v1/mailings/{task}/reset', { body: { failedOnly: Boolean(failedOnly) } });
+      return { done: `The next run sends to ${failedOnly ? 'those who had failed' : 'everyone'} again.` };
+    },
+  },
+  async show(visit) {
+    const { times } = visit;
+    const mailing = await visit.call<Mailing>('GET /v1/mailings/{task}');
+    const batches = await readListing<MailingBatch>(visit, {
+      read: fromRoute(visit, 'GET /v1/mailings/{task}/batches'),
+      words: ({ id, status, message }) => [id, status, message],
+      prefix: 'batch-',
+    });
+    const rows = table(batches.items, {
+      Batch: ({ id, runId }) => [
+        html`<strong>Batch ${id}</strong>`,
+        small(runId !== null && link(`/runs/${runId}`, `Run ${runId}`)),
+      ],
+      Status: ({ status, message }) => [statusBadge(status), small(message && times.prose(message))],
+      Sent: ({ sent }) => sent,
+      Failed: ({ failed }) => failed,
+      Started: ({ startedAt }) => times.at(startedAt),
+      Ended: ({ endedAt }) => times.at(endedAt),
+    });
+    const reset = new Form(visit, 'reset', { failedOnly: 'on' });
+    return {
+      title: mailing.task,
+      trail: [['E-mail', '/mailings']],
+      badge: statusBadge(mailing.status),
+      tools: [
+        link(path`/tasks/${mailing.task}`, 'Open the task', 'button'),
+        visit.may('POST /v1/mailings/{task}/preview') &&
+          link(path`/mailings/${mailing.task}/preview`, 'Preview', 'button'),
+        visit.may('POST /v1/mailings/{task}/stop') &&
+          (mailing.stopped ? new Form(visit, 'resume').button('Resume') : new Form(visit, 'stop').button('Stop')),
+        visit.may('POST /v1/mailings/{task}/reset') &&
+          reset.dialog({ button: 'Reset', title: `Reset ${mailing.task}`, kind: 'danger' }, [
+            html`<p>This sends nothing by itself: the next run does.</p>`,
+            reset.checkbox('failedOnly', 'Only those who failed', 'Without this, everyone gets the message again.'),
+          ]),
+      ],
+      body: [
+        card(
+          'Summary',
+          facts({
+            Progress: mailingProgress(mailing),
+            'Next due': mailing.nextDueAt ? times.both(mailing.nextDueAt) : 'On no schedule',
+            'Last batch': mailing.lastBatch && times.both(mailing.lastBatch.startedAt),
+          }),
+        ),
+        card(
+          'Batch history',
+          listing(
+            visit,
+            batches,
+            { search: 'Search batches', none: 'No batch has been sent. Run the task, or put it on a schedule.' },
+            () => rows,
+          ),
+        ),
+        visit.may('GET /v1/mailings/{task}/recipients') && (await recipientsCard(visit)),
+      ],
+    };
+  },
+};
+
+async function recipientsCard(visit: Visit): Promise<Content> {
+  const { status, search = '' } = visit.query;
+  // A whole address is found by its index, whatever its status and however long the list.
+  const query = isAddress(search) ? { address: search } : { status };
+  const results = await readListing<RecipientResult>(visit, {
+    read: fromRoute(visit, 'GET /v1/mailings/{task}/recipients', query),
+    words: ({ address, detail }) => [address, detail],
+  });
+  const rows = table(results.items, {
+    Address: ({ address }) => address,
+    Status: (result) => statusBadge(result.status),
+    Why: ({ detail }) => detail,
+    When: ({ at }) => visit.times.at(at),
+  });
+  return card(
+    'Recipients',
+    listing(
+      visit,
+      results,
+      {
+        search: 'Search addresses',
+        none: 'It has failed for nobody.',
+        filters: [['status', 'Status', { '': 'Failed', deferred: 'Put off', sent: 'Sent' }]],
+      },
+      () => rows,
+    ),
+  );
+}
+
+function isAddress(text: string): boolean {
+  return readMailbox(text)?.address === text;
+}

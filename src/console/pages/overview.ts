@@ -1,0 +1,190 @@
+import { countFailedBinds, listNewestBinds } from '../../binds/bind-board.js';
+import { countFailedJobs, listFailedJobs } from '../../plans/plan-board.js';
+import { countStalled, listStalled } from '../../plans/stalled-instances.js';
+import type { Plan, Run } from '../../schema-types.js';
+import { countWaitingShadows, listWaitingShadows } from '../../shadows/shadow-board.js';
+import { type SomeRuns, findFailedRuns, findRunsAwaitingApproval } from '../../tasks/run-board.js';
+import { DAY, later } from '../../time/durations.js';
+import { type Content, type Html, html } from '../html.js';
+import type { ConsolePage } from '../page.js';
+import { card, counted, joined, link, small, table } from '../parts/blocks.js';
+import { bindsTable, failedJobsTable, shadowsTable } from '../parts/dependency-tables.js';
+import { REPLAY_ACTIONS, messagesTable } from '../parts/messages.js';
+import { type Peer, readPeers } from '../parts/peers.js';
+import { extendPlan, hasRunOut, planReach } from '../parts/plan-reach.js';
+import { RUN_ACTIONS, runsTable } from '../parts/run-table.js';
+import { stalledTable } from '../parts/stalled-table.js';
+import { type Tone, badge, icon } from '../parts/status.js';
+import type { Visit } from '../visit.js';
+
+const FEW = { limit: 5 };
+const PEER_KINDS = {
+  engine: 'An engine that waits on this one',
+  remote: 'A remote',
+  mail: 'The mail server',
+  notice: "A receiver of tasks' notices",
+};
+
+interface Concern {
+  id: string;
+  label: string;
+  /** For its card, if that says more. */
+  title?: string;
+  tone: Tone;
+  count: number;
+  all: string;
+  body: Content;
+}
+
+export const overviewPage: ConsolePage = {
+  path: '/',
+  area: 'Overview',
+  actions: { ...REPLAY_ACTIONS, ...RUN_ACTIONS, extend: extendPlan },
+  async show(visit) {
+    const plan = await visit.call<Plan>('GET /v1/plan');
+    const since = later(visit.times.now, -DAY);
+    const concerns = [
+      ...(await dependencyConcerns(visit, since)),
+      ...(visit.may('GET /v1/outbox') ? await deliveryConcerns(visit) : []),
+      ...(visit.may('GET /v1/runs') ? await runConcerns(visit, since) : []),
+    ];
+    const present = concerns.filter(({ count }) => count > 0);
+    const isPlanOut = hasRunOut(plan, visit.times.now);
+    const reach = planReach(visit, plan);
+    return {
+      title: 'Overview',
+      badge:
+        isPlanOut || present.some(({ tone }) => tone !== 'wait')
+          ? badge('bad', 'Needs attention')
+          : badge('good', 'No failures'),
+      lead: 'Failures and stalls are those of the last 24 hours. All else is as it stands now.',
+      body: [
+        html`<div class="tiles">${concerns.map(tile)}</div>`,
+        isPlanOut && reach,
+        present.map(({ id, label, title = label, tone, count, all, body }) =>
+          card(
+            [icon(tone), title],
+            body,
+            link(all, count > FEW.limit ? `All ${count.toLocaleString('en')}` : 'Open the list'),
+            id,
+          ),
+        ),
+        !isPlanOut && reach,
+      ],
+    };
+  },
+};
+
+function tile({ id, label, tone, count, all }: Concern): Html {
+  return html`<a class="tile ${count > 0 ? tone : 'calm'}" href="${count > 0 ? `#${id}` : all}"
+    ><strong>${icon(count > 0 ? tone : 'good')}${count.toLocaleString('en')}</strong> ${label}</a
+  >`;
+}
+
+async function dependencyConcerns(visit: Visit, since: Date): Promise<Concern[]> {
+  const { db } = visit;
+  const { now } = visit.times;
+  const { scope } = visit.principal;
+  return [
+    {
+      id: 'failed-binds',
+      label: 'Failed binds',
+      tone: 'bad',
+      all: '/binds?group=failed',
+      count: await countFailedBinds(db, scope, since),
+      body: bindsTable(visit, (await listNewestBinds(db, scope, 'failed', FEW, since)).items, false),
+    },
+    {
+      id: 'shadows',
+      label: 'Open shadows',
+      title: 'Shadow jobs that have waited longest',
+      tone: 'wait',
+      all: '/waiting',
+      count: await countWaitingShadows(db, scope),
+      body: shadowsTable(visit, (await listWaitingShadows(db, scope, FEW)).items),
+    },
+    {
+      id: 'stalled',
+      label: 'Stalled',
+      title: 'Instances that are due, with nothing running',
+      tone: 'warn',
+      all: '/stalled',
+      count: await countStalled(db, scope, now),
+      body: await stalledTable(visit, (await listStalled(db, scope, now, FEW)).items),
+    },
+    {
+      id: 'failed-jobs',
+      label: 'Failed jobs',
+      tone: 'bad',
+      all: '/failed-jobs',
+      count: await countFailedJobs(db, scope, since),
+      body: failedJobsTable(visit, (await listFailedJobs(db, scope, since, FEW)).items),
+    },
+  ];
+}
+
+async function deliveryConcerns(visit: Visit): Promise<Concern[]> {
+  const peers = await readPeers(visit);
+  const unreachable = peers.filter(({ trouble }) => trouble !== null);
+  const parked = await visit.engine.outboxDesk.listNewest({ state: 'parked' }, FEW);
+  return [
+    {
+      id: 'unreachable',
+      label: 'Unreachable',
+      title: 'Engines that cannot be reached',
+      tone: 'bad',
+      all: '/engines',
+      count: unreachable.length,
+      body: peersTable(visit, unreachable.slice(0, FEW.limit)),
+    },
+    {
+      id: 'parked',
+      label: 'Parked',
+      title: 'Parked notifications',
+      tone: 'bad',
+      all: '/outbox?state=parked',
+      count: peers.reduce((sum, { backlog }) => sum + (backlog?.parked ?? 0), 0),
+      body: messagesTable(visit, parked.items),
+    },
+  ];
+}
+
+function peersTable({ times }: Visit, peers: Peer[]): Html {
+  return table(peers, {
+    Engine: ({ kind, name }) => [html`<strong>${name}</strong>`, small(PEER_KINDS[kind])],
+    Why: ({ trouble }) => trouble,
+    'Held up': ({ backlog, load }) => [
+      joined(
+        [load && counted(load.waiting, 'shadow job'), backlog && counted(backlog.count, 'message')].filter(Boolean),
+      ),
+      small(backlog && `for ${times.since(backlog.oldest_at)}`),
+    ],
+  });
+}
+
+async function runConcerns(visit: Visit, since: Date): Promise<Concern[]> {
+  const shown = async ({ count, ids }: SomeRuns): Promise<Pick<Concern, 'count' | 'body'>> => ({
+    count,
+    body: runsTable(
+      visit,
+      await Promise.all(ids.map((id) => visit.call<Run>('GET /v1/runs/{id}', { params: { id: String(id) } }))),
+    ),
+  });
+  return [
+    {
+      id: 'failed-runs',
+      label: 'Failed runs',
+      tone: 'bad',
+      all: '/runs?status=failed',
+      ...(await shown(await findFailedRuns(visit.db, since, FEW.limit))),
+    },
+    {
+      id: 'approvals',
+      label: 'Approvals',
+      title: 'Runs that wait for approval',
+      tone: 'warn',
+      all: '/runs?status=waiting&search=approval',
+      ...(await shown(await findRunsAwaitingApproval(visit.db, FEW.limit))),
+    },
+  ];
+}

@@ -1,0 +1,39 @@
+import type { EventResult } from '../../schema-types.js';
+import { shapeOf } from '../forms/field-kinds.js';
+import { fieldsFrom } from '../forms/form-values.js';
+import { Form } from '../forms/form.js';
+import { schemaFields } from '../forms/schema-fields.js';
+import type { ConsolePage } from '../page.js';
+import { card, counted } from '../parts/blocks.js';
+import { RUN_ACTIONS, runHistory } from '../parts/run-table.js';
+
+const EVENT = shapeOf('event-request');
+
+export const runsPage: ConsolePage = {
+  path: '/runs',
+  area: 'Runs',
+  actions: {
+    ...RUN_ACTIONS,
+    async event(visit, values) {
+      const { woken } = await visit.call<EventResult>('POST /v1/events/{name}', {
+        params: { name: values.name },
+        body: fieldsFrom(EVENT, values),
+      });
+      return { done: `The event is posted, and woke ${counted(woken, 'run')}.` };
+    },
+  },
+  async show(visit) {
+    const form = new Form(visit, 'event');
+    return {
+      title: 'Runs',
+      lead: 'Every run of every task.',
+      tools:
+        visit.may('POST /v1/events/{name}') &&
+        form.dialog({ button: 'Post event', title: 'Post an event for the runs that wait for it' }, [
+          form.field('name', 'Event', { isRequired: true }),
+          schemaFields(form, EVENT),
+        ]),
+      body: card('Newest first', await runHistory(visit)),
+    };
+  },
+};

@@ -1,0 +1,185 @@
+import { InvalidField, Refusal } from '../../errors.js';
+import type { Plugin, Task } from '../../schema-types.js';
+import type { Page } from '../../storage/pages.js';
+import { Form } from '../forms/form.js';
+import { type Wording, schemaFields } from '../forms/schema-fields.js';
+import {
+  ADVANCED,
+  COMPONENTS,
+  INPUTS,
+  NEW_TASK,
+  SEVERAL_STEPS,
+  configShape,
+  taskFrom,
+  taskValues,
+} from '../forms/task-values.js';
+import { type Content, html } from '../html.js';
+import { type Values, path } from '../links.js';
+import type { ConsolePage, Outcome } from '../page.js';
+import { card, link, padded } from '../parts/blocks.js';
+import { definitionChanges } from '../parts/definition-changes.js';
+import { icon } from '../parts/status.js';
+import { readSnapshot, someNames } from '../parts/task-reads.js';
+import type { Visit } from '../visit.js';
+
+const STEP = { placeholder: '- plugin: SCRIPT\n  config: { command: [/opt/prepare] }' };
+
+const WORDING: Wording = {
+  retries: { label: 'Automatic retries' },
+  timeoutSeconds: { label: 'Task timeout (seconds)' },
+  description: { hint: 'What it is for, and what it changes outside.' },
+  serverMode: { hint: 'Any one server, the named one, or a run on each.' },
+  preActions: { label: 'Pre-task actions', ...STEP },
+  postActions: { label: 'Post-task actions', ...STEP },
+  components: { rows: 8, ...STEP },
+  inputs: {
+    label: 'Declared inputs',
+    hint: 'Values that are given for each run. runId, scheduledAt and date are always there.',
+  },
+  command: {
+    rows: 4,
+    placeholder: '/opt/reports/build\n--date\n{input: date}',
+    hint: 'The program and then each argument, one on each line. No shell reads them. Write {input: name} or {secret: name} for the value of one.',
+  },
+  env: { label: 'Environment' },
+  email: { label: 'E-mail to' },
+};
+
+export const newTaskPage: ConsolePage = {
+  path: '/new-task',
+  area: 'Tasks',
+  actions: { save: (visit, values) => save(visit, values.name, values, '0') },
+  async show(visit) {
+    visit.require('PUT /v1/tasks/{name}');
+    const form = new Form(visit, 'save', { ...NEW_TASK, plugin: visit.query.plugin ?? NEW_TASK.plugin });
+    return {
+      title: 'New task',
+      trail: [['Tasks', '/tasks']],
+      lead: 'Saving publishes version 1, and runs nothing.',
+      body: await taskForm(visit, form, 'Save', '/tasks', true),
+      isStill: true,
+    };
+  },
+};
+
+export const editTaskPage: ConsolePage = {
+  path: '/tasks/:name/edit',
+  area: 'Tasks',
+  actions: { save: (visit, values) => save(visit, visit.params.name, values, values.version ?? '0') },
+  async show(visit) {
+    const { name, version } = await visit.call<Task>('GET /v1/tasks/{name}');
+    const start = await readSnapshot(visit, name, visit.query.from ?? version);
+    const form = new Form(visit, 'save', { ...taskValues(start.definition), version: String(version) });
+    const conflict =
+      visit.sent?.refusal?.kind === 'outdated' &&
+      (await conflictCard(visit, name, Number(form.values.version), version));
+    // Having seen the other change, the next save is meant to replace it.
+    if (conflict) form.values.version = String(version);
+    return {
+      title: `Edit ${name}`,
+      trail: [
+        ['Tasks', '/tasks'],
+        [name, path`/tasks/${name}`],
+      ],
+      lead: `Saving publishes version ${version + 1}, and runs nothing. Jobs of the plan keep their version until their stream is saved again.`,
+      body: [
+        conflict,
+        await taskForm(visit, form, conflict ? `Replace version ${version} with mine` : 'Save', path`/tasks/${name}`),
+      ],
+      isStill: true,
+    };
+  },
+};
+
+async function save(visit: Visit, name: string | undefined, values: Values, version: string): Promise<Outcome> {
+  visit.require('PUT /v1/tasks/{name}');
+  try {
+    const task = await visit.call<Task>('PUT /v1/tasks/{name}', {
+      params: { name },
+      body: taskFrom(values),
+      headers: { 'if-match': version },
+    });
+    const done =
+      String(task.version) === version
+        ? `Nothing had changed, so it is still version ${version}.`
+        : `Version ${task.version} is published. Nothing has been run.`;
+    return { done, goTo: path`/tasks/${task.name}` };
+  } catch (error) {
+    if (!(error instanceof Refusal && error.kind === 'outdated')) throw error;
+    if (version === '0')
+      throw new InvalidField(['name'], 'A task has this name already. Choose another, or edit that one.');
+    throw new Refusal(
+      'outdated',
+      `Someone has published another version since you opened version ${version}. What you typed is kept below.`,
+    );
+  }
+}
+
+async function conflictCard(visit: Visit, name: string, opened: number, latest: number): Promise<Content> {
+  const [base, theirs] = [
+    await readSnapshot(visit, name, Math.min(opened, latest)),
+    await readSnapshot(visit, name, latest),
+  ];
+  return card(
+    [icon('warn'), 'Version conflict'],
+    [
+      padded(
+        html`${theirs.publishedBy} published version ${latest} at ${visit.times.at(theirs.publishedAt)}, with these
+        changes. Saving now undoes them, unless you make them below as well.`,
+      ),
+      definitionChanges(base.definition, theirs.definition, [
+        `Version ${base.version}, which you opened`,
+        `Version ${latest}`,
+      ]),
+    ],
+    link(path`/tasks/${name}/edit`, `Discard mine and edit version ${latest}`, 'button'),
+    'conflict',
+  );
+}
+
+async function taskForm(visit: Visit, form: Form, submit: string, back: string, isNew = false): Promise<Content> {
+  const plugins = (await visit.call<Page<Plugin>>('GET /v1/plugins')).items;
+  const wording: Wording = {
+    ...WORDING,
+    connection: {
+      suggestions: await someNames(visit, 'GET /v1/connections'),
+      hint: html`One of the <a href="/resources" target="_blank">saved connections</a>.`,
+    },
+    secret: { suggestions: await someNames(visit, 'GET /v1/secrets'), hint: 'The saved secret that signs the notice.' },
+    remote: { suggestions: await someNames(visit, 'GET /v1/remotes') },
+    list: { suggestions: await someNames(visit, 'GET /v1/recipient-lists') },
+  };
+  const choices = plugins.map(({ name, enabled }): [string, string] => [
+    name,
+    enabled ? name : `${name} (switched off)`,
+  ]);
+  const configs = plugins.map(({ name }) =>
+    form.when('plugin', name, [
+      html`<p class="hint wide">${configShape(name).description}</p>`,
+      schemaFields(form, configShape(name), `config.${name}`, wording),
+    ]),
+  );
+  const hasInputs = form.isFaultWithin(['inputs']) || Boolean(form.values['inputs.0.name']);
+  return form.render(
+    html`${form.hidden('version')}
+      <div class="fields">
+        ${isNew && form.field('name', 'Task name', { isRequired: true, hint: 'Up to 128 characters.' })}
+        ${form.field('plugin', 'Plugin type', { isRequired: true, options: [...choices, [SEVERAL_STEPS, 'Several steps']] })}
+        ${form.checkbox('enabled', 'Enabled', 'Whether new runs are accepted.')}
+      </div>
+      <fieldset>
+        <legend>What it does</legend>
+        ${configs}${form.when('plugin', SEVERAL_STEPS, schemaFields(form, COMPONENTS, '', wording))}
+      </fieldset>
+      <details ${hasInputs && 'open'}>
+        <summary>Inputs</summary>
+        ${schemaFields(form, INPUTS, '', wording)}
+      </details>
+      <details ${form.isFaultWithin(Object.keys(ADVANCED.properties!)) && 'open'}>
+        <summary>Advanced settings</summary>
+        <div class="fields">${schemaFields(form, ADVANCED, '', wording)}</div>
+      </details>
+      <div class="tools"><button class="primary">${submit}</button>${link(back, 'Cancel', 'button')}</div>`,
+    'card padded editor',
+  );
+}

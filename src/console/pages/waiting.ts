@@ -1,0 +1,95 @@
+import { streamLabel } from '../../names.js';
+import { listFailedJobs } from '../../plans/plan-board.js';
+import { listStalled } from '../../plans/stalled-instances.js';
+import { listWaitingShadows } from '../../shadows/shadow-board.js';
+import { type Html, html } from '../html.js';
+import type { ConsolePage } from '../page.js';
+import { card } from '../parts/blocks.js';
+import { failedJobsTable, jobLabel, shadowsTable } from '../parts/dependency-tables.js';
+import { listing, readListing } from '../parts/listing.js';
+import { stalledTable } from '../parts/stalled-table.js';
+import type { Visit } from '../visit.js';
+
+export const waitingPage: ConsolePage = {
+  path: '/waiting',
+  area: 'Waiting',
+  async show(visit) {
+    visit.require('GET /v1/instances');
+    const shadows = await readListing(visit, {
+      read: (page) => listWaitingShadows(visit.db, visit.principal.scope, page),
+      words: ({ job, run, shadow }) => [
+        job && jobLabel({ ...job, job: job.name }),
+        run?.task,
+        shadow.remote,
+        jobLabel(shadow),
+        shadow.detail,
+        shadow.shadowJobId,
+      ],
+    });
+    const none =
+      'No shadow job is waiting. One starts to wait when its instance is due and all that it follows has succeeded.';
+    return {
+      title: 'Waiting shadow jobs',
+      lead: 'Each stands for a job on another engine.',
+      tools: tabs(visit),
+      body: card(
+        'Longest wait first',
+        listing(visit, shadows, { search: 'Search jobs, remotes and reasons', none }, (items) =>
+          shadowsTable(visit, items),
+        ),
+      ),
+    };
+  },
+};
+
+export const failedJobsPage: ConsolePage = {
+  path: '/failed-jobs',
+  area: 'Waiting',
+  async show(visit) {
+    visit.require('GET /v1/instances');
+    const jobs = await readListing(visit, {
+      read: (page) => listFailedJobs(visit.db, visit.principal.scope, new Date(0), page),
+      words: (job) => [jobLabel(job), job.detail],
+    });
+    return {
+      title: 'Failed jobs',
+      tools: tabs(visit),
+      lead: 'All that follows one of these waits until it is rerun or overruled.',
+      body: card(
+        'Latest first',
+        listing(visit, jobs, { search: 'Search jobs and reasons', none: 'No job of the plan has failed.' }, (items) =>
+          failedJobsTable(visit, items),
+        ),
+      ),
+    };
+  },
+};
+
+export const stalledPage: ConsolePage = {
+  path: '/stalled',
+  area: 'Waiting',
+  async show(visit) {
+    visit.require('GET /v1/instances');
+    const stalled = await readListing(visit, {
+      read: (page) => listStalled(visit.db, visit.principal.scope, visit.times.now, page),
+      words: (instance) => [streamLabel(instance)],
+    });
+    const rows = await stalledTable(visit, stalled.items);
+    return {
+      title: 'Stalled instances',
+      lead: 'They fell due in the last 24 hours and have a waiting job, but none that is running, has failed or waits on a remote.',
+      tools: tabs(visit),
+      body: card(
+        'Longest wait first',
+        listing(visit, stalled, { search: 'Search streams', none: 'No instance is stalled.' }, () => rows),
+      ),
+    };
+  },
+};
+
+function tabs({ path }: Visit): Html {
+  const pages = Object.entries({ '/waiting': 'Shadow jobs', '/stalled': 'Stalled', '/failed-jobs': 'Failed jobs' });
+  return html`<div class="segments">
+    ${pages.map(([to, label]) => html`<a href="${to}" aria-current="${String(to === path)}">${label}</a>`)}
+  </div>`;
+}

@@ -1,0 +1,57 @@
+import type { BoardBind } from '../../binds/bind-board.js';
+import { streamLabel } from '../../names.js';
+import type { FailedJob } from '../../plans/plan-board.js';
+import type { Shadow } from '../../schema-types.js';
+import type { WaitingShadow } from '../../shadows/shadow-board.js';
+import { type Html, html } from '../html.js';
+import { path } from '../links.js';
+import type { Visit } from '../visit.js';
+import { link, small, table } from './blocks.js';
+import { bindBadge } from './status.js';
+
+export function jobLabel(name: { workstation: string; stream: string; job: string }): string {
+  return `${streamLabel(name)} · ${name.job === '*' ? 'all jobs' : name.job}`;
+}
+
+export function shadowTarget(shadow: Shadow): Html {
+  return html`<strong>${jobLabel(shadow)}</strong> on ${shadow.remote}`;
+}
+
+export function shadowsTable({ times }: Visit, shadows: WaitingShadow[]): Html {
+  return table(shadows, {
+    Job: ({ job, run }) =>
+      job
+        ? [
+            link(`/instances/${job.instanceId}`, jobLabel({ ...job, job: job.name }), 'name'),
+            small(times.at(job.scheduledAt)),
+          ]
+        : run && [link(`/runs/${run.id}`, run.task, 'name'), small(`Run ${run.id}`)],
+    Why: ({ shadow }) => html`Waits for ${shadowTarget(shadow)}.<small>${times.prose(shadow.detail)}</small>`,
+    Waited: ({ shadow }) => html`<strong>${times.since(shadow.startedAt!)}</strong>`,
+  });
+}
+
+export function failedJobsTable({ times }: Visit, jobs: FailedJob[]): Html {
+  return table(jobs, {
+    Job: (job) => [link(`/instances/${job.instance_id}`, jobLabel(job), 'name'), small(times.at(job.scheduled_at))],
+    Why: ({ detail, return_code }) =>
+      detail
+        ? times.prose(detail)
+        : return_code === null
+          ? 'It was reported as failed.'
+          : `It ended with return code ${return_code}.`,
+    When: (job) => times.both(job.reported_at),
+  });
+}
+
+export function bindsTable({ times }: Visit, binds: BoardBind[], withStatus = true): Html {
+  return table(binds, {
+    Job: (bind) => [
+      link(path`/binds/${bind.id}`, jobLabel(bind), 'name'),
+      small(html`for ${bind.caller ?? 'a deleted caller'}, T ${times.at(bind.scheduledAt)}`),
+    ],
+    Status: withStatus && bindBadge,
+    Why: ({ detail }) => times.prose(detail),
+    When: ({ updatedAt }) => times.both(updatedAt),
+  });
+}

@@ -1,0 +1,91 @@
+import type { Instance, Job, Remote } from '../../schema-types.js';
+import { type Content, html } from '../html.js';
+import { path } from '../links.js';
+import type { Visit } from '../visit.js';
+import { joined, link, small } from './blocks.js';
+import { shadowTarget } from './dependency-tables.js';
+import { icon, toneOf } from './status.js';
+
+/** Says in words what each job of an instance waits for. */
+export class JobReasons {
+  private readonly byName: Map<string, Job>;
+  private readonly followers = new Map<string, Job[]>();
+
+  constructor(
+    private readonly visit: Visit,
+    private readonly instance: Instance,
+    private readonly remotes: Map<string, Remote>,
+  ) {
+    this.byName = new Map(instance.jobs.map((job) => [job.name, job]));
+    for (const job of instance.jobs) this.followers.set(job.name, []);
+    for (const job of instance.jobs) for (const name of job.follows) this.followers.get(name)?.push(job);
+  }
+
+  /** The jobs at the head of each chain that has not ended, failed ones first. */
+  causes(): Job[] {
+    const heads = this.instance.jobs.filter(
+      (job) => job.status !== 'succeeded' && (job.status !== 'waiting' || this.unfinished(job).length === 0),
+    );
+    return heads.sort((a, b) => Number(b.status === 'failed') - Number(a.status === 'failed'));
+  }
+
+  /** The waiting jobs that cannot start until this one has succeeded. */
+  heldBehind(job: Job): Job[] {
+    const found = new Set([job]);
+    for (const { name } of found)
+      for (const next of this.followers.get(name)!) if (next.status === 'waiting') found.add(next);
+    return [...found].slice(1);
+  }
+
+  inWords(job: Job): Content {
+    const { times } = this.visit;
+    const { shadow, task } = job;
+    const unfinished = this.unfinished(job);
+    if (job.status === 'waiting' && unfinished.length > 0)
+      return [
+        html`Waits for
+        ${joined(unfinished.map(({ name, status }) => html`<span class="inline">${icon(toneOf(status))}<strong>${name}</strong> (${status})</span>`))}.`,
+        small(shadow && html`Then for ${shadowTarget(shadow)}.`),
+      ];
+    if (shadow)
+      return [
+        html`${job.status === 'succeeded' ? 'Stands' : 'Waits'} for ${shadowTarget(shadow)}.`,
+        small([times.prose(shadow.detail), ' ', this.remoteBind(job)]),
+      ];
+    if (task)
+      return [
+        times.prose(task.detail),
+        task.runId !== null &&
+          this.visit.may('GET /v1/runs/{id}') &&
+          small(link(`/runs/${task.runId}`, `Run ${task.runId} of ${task.name}`)),
+      ];
+    return this.reported(job);
+  }
+
+  private reported({ status, reportedAt, returnCode }: Job): Content {
+    const { times } = this.visit;
+    const { scheduledAt } = this.instance;
+    if (status === 'waiting')
+      return new Date(scheduledAt) > times.now
+        ? `It is ready, and due ${times.relative(scheduledAt)}.`
+        : [
+            'Nothing here holds it back, but its own scheduler has not reported a start.',
+            small(`It was due ${times.relative(scheduledAt)}.`),
+          ];
+    return html`Reported as ${status}${returnCode !== null && ` with return code ${returnCode}`},
+    ${times.relative(reportedAt ?? times.now)}.`;
+  }
+
+  private unfinished(job: Job): Job[] {
+    return job.follows.flatMap((name) => this.byName.get(name) ?? []).filter(({ status }) => status !== 'succeeded');
+  }
+
+  private remoteBind({ shadow }: Job): Content {
+    const remote = this.remotes.get(shadow!.remote);
+    return (
+      remote &&
+      shadow!.bindId !== null &&
+      link(remote.urls[0]!.replace(/\/$/, '') + path`/binds/${shadow!.bindId}`, `Open the bind on ${remote.name}`)
+    );
+  }
+}

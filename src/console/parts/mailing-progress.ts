@@ -1,0 +1,13 @@
+import type { Mailing } from '../../schema-types.js';
+import type { Content } from '../html.js';
+import { progressBar, small } from './blocks.js';
+
+export function mailingProgress({ task, sent, failed, deferred, remaining }: Mailing): Content {
+  const counts = Object.entries({ sent, failed, 'put off': deferred, 'to go': remaining }).filter(
+    ([name, count]) => count || name === 'sent',
+  );
+  return [
+    remaining !== null && progressBar(sent + failed, sent + failed + deferred + remaining || 1, `Progress of ${task}`),
+    small(counts.map(([name, count]) => `${count!.toLocaleString('en')} ${name}`).join(', ')),
+  ];
+}

@@ -1,0 +1,29 @@
+import type { NamedBacklog } from '../../outbox/outbox-desk.js';
+import { type RemoteLoad, readRemoteLoads } from '../../shadows/shadow-board.js';
+import type { Visit } from '../visit.js';
+
+/** Whoever this engine has messages for or waits on. */
+export interface Peer {
+  kind: NamedBacklog['kind'];
+  name: string;
+  backlog?: NamedBacklog;
+  load?: RemoteLoad;
+  /** Why the last call to it failed. */
+  trouble: string | null;
+}
+
+export async function readPeers(visit: Visit): Promise<Peer[]> {
+  visit.require('GET /v1/outbox');
+  const peers = (await visit.engine.outboxDesk.backlogs()).map((backlog): Peer => ({
+    kind: backlog.kind,
+    name: backlog.name,
+    backlog,
+    trouble: backlog.error,
+  }));
+  for (const load of await readRemoteLoads(visit.db)) {
+    const known = peers.find(({ kind, name }) => kind === 'remote' && name === load.name);
+    if (known) Object.assign(known, { load, trouble: known.trouble ?? load.trouble });
+    else peers.push({ kind: 'remote', name: load.name, load, trouble: load.trouble });
+  }
+  return peers;
+}

@@ -1,0 +1,98 @@
+import type {
+  BatchStatus,
+  BindAnswer,
+  BindState,
+  JobStatus,
+  LinkStatus,
+  MessageState,
+  RecipientStatus,
+  RunStatus,
+} from '../../schema-types.js';
+import { type Html, html } from '../html.js';
+
+/** Each has a shape as well as a colour. */
+export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'wait' | 'idle' | 'off';
+
+type Status = JobStatus | RunStatus | MessageState | LinkStatus | BatchStatus | RecipientStatus;
+
+const TONES: Record<Status, Tone> = {
+  waiting: 'wait',
+  running: 'busy',
+  succeeded: 'good',
+  failed: 'bad',
+  cancelled: 'off',
+  queued: 'idle',
+  suspended: 'warn',
+  pending: 'wait',
+  delivered: 'good',
+  parked: 'bad',
+  dropped: 'off',
+  sent: 'good',
+  deferred: 'warn',
+  tsWaiting: 'wait',
+  tsProcessing: 'busy',
+  tsComplete: 'good',
+  tsStopped: 'off',
+  tsAbandoned: 'warn',
+  tsFailed: 'bad',
+};
+
+export const BIND_WORDS: Record<BindState, [Tone, string]> = {
+  received: ['idle', 'Received'],
+  'waiting-ltp': ['warn', 'Plan too short'],
+  'bound-ltp': ['idle', 'Bound, long-term'],
+  'waiting-cp': ['warn', 'No instance yet'],
+  'bound-cp': ['wait', 'Bound'],
+  'failed-ltp': ['bad', 'Bind failed'],
+  'failed-cp': ['bad', 'Bind failed'],
+};
+
+export const ICONS = html`<svg class="sprite" aria-hidden="true">
+  <symbol id="good" viewBox="0 0 16 16">
+    <circle cx="8" cy="8" r="7.5" />
+    <path class="cut" d="m4.6 8.2 2.3 2.3 4.5-4.8" />
+  </symbol>
+  <symbol id="bad" viewBox="0 0 16 16">
+    <rect x=".5" y=".5" width="15" height="15" rx="3" />
+    <path class="cut" d="m5 5 6 6m0-6-6 6" />
+  </symbol>
+  <symbol id="warn" viewBox="0 0 16 16">
+    <path d="M8 0l8 15H0z" />
+    <path class="cut" d="M8 6v3.4m0 3v.1" />
+  </symbol>
+  <symbol id="busy" viewBox="0 0 16 16"><path d="M2.5 .8 15 8 2.5 15.2z" /></symbol>
+  <symbol id="wait" viewBox="0 0 16 16">
+    <circle class="ring" cx="8" cy="8" r="6.6" />
+    <path class="line" d="M8 4.5V8l2.4 1.6" />
+  </symbol>
+  <symbol id="idle" viewBox="0 0 16 16"><circle class="ring" cx="8" cy="8" r="4.5" /></symbol>
+  <symbol id="off" viewBox="0 0 16 16">
+    <circle class="ring" cx="8" cy="8" r="6.6" />
+    <path class="line" d="m3.5 12.5 9-9" />
+  </symbol>
+</svg>`;
+
+export function icon(tone: Tone): Html {
+  return html`<svg class="icon ${tone}" aria-hidden="true"><use href="#${tone}" /></svg>`;
+}
+
+export function badge(tone: Tone, label: string): Html {
+  return html`<span class="badge ${tone}">${icon(tone)}${label}</span>`;
+}
+
+export function toneOf(status: Status): Tone {
+  return TONES[status];
+}
+
+export function statusBadge(status: Status): Html {
+  return badge(
+    TONES[status],
+    status.replace(/^ts/, '').replace(/^./, (first) => first.toUpperCase()),
+  );
+}
+
+export function bindBadge({ state, jobStatus }: Pick<BindAnswer, 'state' | 'jobStatus'>): Html {
+  return state === 'bound-cp' && jobStatus
+    ? badge(TONES[jobStatus], `Bound, ${jobStatus}`)
+    : badge(...BIND_WORDS[state]);
+}

@@ -1,0 +1,163 @@
+import { streamLabel } from '../../names.js';
+import { type BoardStream, type InstanceSummary, summariseInstances } from '../../plans/plan-board.js';
+import type { Plan } from '../../schema-types.js';
+import { DAY, HOUR } from '../../time/durations.js';
+import { isInstant, parseInstant, showInstant } from '../../time/instants.js';
+import { type Content, type Html, html } from '../html.js';
+import { streamPath, withQuery } from '../links.js';
+import type { Visit } from '../visit.js';
+import { link } from './blocks.js';
+import { type Tone, icon } from './status.js';
+import { TimeAxis } from './time-axis.js';
+
+// Of a stream that runs very often, only those nearest to now are read.
+const MAX_BEFORE = 300;
+const MAX_AFTER = 150;
+const MARKS_ACROSS = 44;
+const SPANS: Record<string, number> = { '1h': HOUR, '6h': 6 * HOUR, '2d': 2 * DAY, '7d': 7 * DAY };
+
+/** Worst first, which is the order in which they speak for a crowd. */
+const STANDINGS = {
+  Failed: 'bad',
+  Cancelled: 'off',
+  'Due, still waiting': 'warn',
+  Running: 'busy',
+  Succeeded: 'good',
+  'Not yet due': 'wait',
+  'Long-term': 'idle',
+  Removed: 'off',
+} as const satisfies Record<string, Tone>;
+
+type Standing = keyof typeof STANDINGS;
+
+export function standingOf({ state, scheduled_at, jobs }: Omit<InstanceSummary, 'id'>, now: Date): [Tone, Standing] {
+  const standing = ((): Standing => {
+    if (state !== 'current') return state === 'deleted' ? 'Removed' : 'Long-term';
+    if (jobs.failed) return 'Failed';
+    if (jobs.cancelled) return 'Cancelled';
+    if (jobs.running) return 'Running';
+    if (!jobs.waiting) return 'Succeeded';
+    return scheduled_at <= now ? 'Due, still waiting' : 'Not yet due';
+  })();
+  return [STANDINGS[standing], standing];
+}
+
+/** By default the last 18 hours and the next 30, which holds last night and the end of the current plan. */
+export function axisFor({ query, times }: Visit, { longTermEnd }: Plan): TimeAxis {
+  const now = +times.now;
+  const whole = Math.max(2 * DAY, (Date.parse(longTermEnd ?? '') || now) - now) * 1.1;
+  const span = query.span === 'all' ? whole : (new Map(Object.entries(SPANS)).get(query.span ?? '') ?? 2 * DAY);
+  const start = Math.floor((now - span * (query.span === 'all' ? 0.06 : 0.375)) / (span / 48)) * (span / 48);
+  const from = query.from && isInstant(query.from) ? +parseInstant(query.from) : Math.round(start);
+  return new TimeAxis(times, from, from + Math.round(span));
+}
+
+export function timelineTools(visit: Visit, { from, to }: TimeAxis): Html {
+  const shifted = (ms: number): string => visit.url({ from: showInstant(new Date(from + ms)), cursor: undefined });
+  const spans = Object.entries({ '1h': '1 hour', '6h': '6 hours', '2d': '2 days', '7d': '7 days', all: 'Whole plan' });
+  return html`<div class="segments">
+      ${link(shifted((from - to) / 2), 'Earlier')}${link(visit.url({ from: undefined }), 'Now')}${link(shifted((to - from) / 2), 'Later')}
+    </div>
+    <div class="segments">
+      ${spans.map(([span, label]) => html`<a href="${visit.url({ span, from: undefined })}" aria-current="${String(span === (visit.query.span ?? '2d'))}">${label}</a>`)}
+    </div>`;
+}
+
+export async function timeline(visit: Visit, plan: Plan, axis: TimeAxis, streams: BoardStream[]): Promise<Html> {
+  const { times } = visit;
+  const { currentEnd, longTermEnd } = plan;
+  const backdrop = [
+    currentEnd && axis.band(currentEnd, longTermEnd ?? currentEnd, 'long-term'),
+    axis.band(longTermEnd ?? axis.from, axis.to, 'unplanned'),
+    axis.grid(),
+    axis.line(currentEnd, 'end'),
+    axis.line(longTermEnd, 'end'),
+    axis.line(times.now, 'now'),
+  ];
+  const lanes = [];
+  const middle = new Date(Math.min(axis.to, Math.max(axis.from, +times.now)));
+  for (const stream of streams.toSorted((a, b) =>
+    streamLabel(a).localeCompare(streamLabel(b), 'en', { numeric: true }),
+  )) {
+    const before = await summariseInstances(visit.db, stream, new Date(axis.from), middle, MAX_BEFORE + 1, 'desc');
+    const after = await summariseInstances(visit.db, stream, middle, new Date(axis.to), MAX_AFTER + 1);
+    const [early, late] = [before.splice(MAX_BEFORE)[0], after.splice(MAX_AFTER)[0]];
+    lanes.push(
+      html`<div class="lane">
+        <a
+          href="${withQuery(streamPath(stream), { span: visit.query.span, from: visit.query.from })}"
+          title="${streamLabel(stream)}"
+          >${streamLabel(stream)}</a
+        >
+        <svg class="drawing" height="36">
+          ${backdrop}${early && unread(axis, axis.from, +early.scheduled_at)}${late && unread(axis, +late.scheduled_at, axis.to)}
+          ${marks(visit, axis, stream, [...before.reverse(), ...after])}
+        </svg>
+      </div>`,
+    );
+  }
+  const isCrowded = (time: string | null): boolean =>
+    time !== null && Math.abs(axis.share(time) - axis.share(times.now)) < 0.2;
+  return html`<div class="timeline">
+      <div>
+        <div class="lane head">
+          <span>${times.zone}</span>
+          <svg
+            class="drawing"
+            height="58"
+            role="img"
+            aria-label="From ${times.text(new Date(axis.from))} to ${times.text(new Date(axis.to))}"
+          >
+            ${axis.label(times.now, 'Now', 'now', 33)}${axis.label(currentEnd, 'Current plan ends', 'end', isCrowded(currentEnd) ? 16 : 33)}
+            ${longTermEnd && axis.share(longTermEnd) > 1 && axis.label(new Date(axis.to), `Long-term plan ends ${times.day(longTermEnd)} →`, 'end', 16)}
+            ${longTermEnd !== currentEnd && axis.label(longTermEnd, 'Long-term plan ends', 'end', 16)}${axis.labels(51)}
+          </svg>
+        </div>
+        ${lanes}
+      </div>
+    </div>
+    <ul class="legend">
+      ${Object.entries(STANDINGS)
+        .filter(([name]) => name !== 'Removed')
+        .map(([name, tone]) => html`<li>${icon(tone)}${tone === 'off' ? 'Cancelled or removed' : name}</li>`)}
+    </ul>`;
+}
+
+function unread(axis: TimeAxis, from: number, to: number): Content {
+  const hasRoom = axis.share(to) - axis.share(from) > 0.12;
+  return html`<g
+    ><title>Too many instances to draw. Choose a shorter span.</title
+    >${axis.band(from, to, 'unread', 9, 18)}${hasRoom && html`<text class="tick" x="${axis.x((from + to) / 2)}" y="22">Zoom in for more</text>`}</g
+  >`;
+}
+
+/** Instances that would overlap share one mark, which shows the worst of them and leads to their list. */
+function marks({ times }: Visit, axis: TimeAxis, stream: BoardStream, instances: InstanceSummary[]): Content {
+  const crowds: InstanceSummary[][] = [];
+  for (const instance of instances) {
+    const crowd = crowds.at(-1);
+    if (crowd && axis.share(instance.scheduled_at) - axis.share(crowd[0]!.scheduled_at) < 1 / MARKS_ACROSS)
+      crowd.push(instance);
+    else crowds.push([instance]);
+  }
+  const order = Object.keys(STANDINGS);
+  return crowds.map((crowd) => {
+    const { id, scheduled_at, state } = crowd[0]!;
+    const [tone, standing] = crowd
+      .map((instance) => standingOf(instance, times.now))
+      .sort((a, b) => order.indexOf(a[1]) - order.indexOf(b[1]))[0]!;
+    const isSingle = crowd.length === 1;
+    const words = `${streamLabel(stream)}, ${isSingle ? '' : `${crowd.length} instances from `}${times.text(scheduled_at)}: ${standing}`;
+    const href =
+      isSingle && state !== 'deleted'
+        ? `/instances/${id}`
+        : withQuery(streamPath(stream), {
+            span: axis.to - axis.from > 6 * HOUR ? '6h' : '1h',
+            from: showInstant(scheduled_at),
+          });
+    return html`<a href="${href}" aria-label="${words}"
+      ><title>${words}</title
+      >${axis.mark(scheduled_at, 18, tone, !isSingle && html`<path class="crowd" d="M-6 12h12" />`)}</a
+    >`;
+  });
+}

@@ -1,0 +1,74 @@
+import type { BindAnswer, Criteria, Explanation } from '../../schema-types.js';
+import { HOUR } from '../../time/durations.js';
+import { type Content, html } from '../html.js';
+import type { Times } from '../times.js';
+import { empty, padded, table } from './blocks.js';
+import { type Tone, badge, statusBadge, toneOf } from './status.js';
+import { TimeAxis } from './time-axis.js';
+
+type Candidate = Explanation['candidates'][number];
+
+export function criteriaInWords(criteria: Criteria): string {
+  const days = (count = 0): string => (count === 0 ? '' : ` (day ${count > 0 ? '+' : ''}${count})`);
+  if (criteria.type === 'relative') return `From ${criteria.from} to ${criteria.to} around T`;
+  if (criteria.type === 'absolute')
+    return `From ${criteria.from}${days(criteria.fromDays)} to ${criteria.to}${days(criteria.toDays)} by the clock`;
+  return criteria.type === 'same-day' ? 'Same day' : 'Closest preceding';
+}
+
+/** The window with T, the candidates and the winner, and then the same in words. */
+export function windowDrawing(times: Times, { scheduledAt, window }: BindAnswer, candidates: Candidate[]): Content {
+  const points = [
+    scheduledAt,
+    window.from ?? window.to,
+    window.to,
+    ...candidates.map((candidate) => candidate.scheduledAt),
+  ].map(Date.parse);
+  const [first, last] = [Math.min(...points), Math.max(...points)];
+  const margin = Math.max(HOUR / 4, (last - first) / 14);
+  const axis = new TimeAxis(times, first - margin, last + margin);
+  const reach = window.from
+    ? `from ${times.text(window.from)} to ${times.text(window.to)}`
+    : `up to ${times.text(window.to)}`;
+  const drawing = html`<svg
+    class="drawing"
+    height="124"
+    role="img"
+    aria-label="The window, ${reach}, with T and the candidates"
+  >
+    ${axis.grid(24, 102)}${axis.band(window.from ?? axis.from, window.to, 'window', 30, 66)}${axis.line(window.from, 'edge', 30, 96)}${axis.line(window.to, 'edge', 30, 96)}
+    ${axis.line(scheduledAt, 'now', 20, 102)}${axis.label(scheduledAt, `T, ${times.text(scheduledAt)}`, 'now', 13)}${axis.labels(118)}
+    ${candidates.map((candidate) => [
+      axis.mark(
+        candidate.scheduledAt,
+        56,
+        toneFor(candidate),
+        candidate.chosen && html`<circle class="winner" r="14" />`,
+      ),
+      candidate.chosen && axis.label(candidate.scheduledAt, 'Winner', 'winner', 87),
+    ])}
+  </svg>`;
+  return [
+    padded([drawing, html`<p class="hint"><span class="swatch"></span> The window runs ${reach}.</p>`]),
+    candidates.length === 0
+      ? empty('The stream has no instance anywhere near this window.')
+      : table(candidates, {
+          Candidate: (candidate) => [
+            times.at(candidate.scheduledAt),
+            candidate.chosen && html` <span class="tag">Winner</span>`,
+          ],
+          'Its job': (candidate) =>
+            candidate.jobStatus
+              ? statusBadge(candidate.jobStatus)
+              : badge(
+                  toneFor(candidate),
+                  { removed: 'Removed', 'long-term': 'Long-term', current: 'No such job' }[candidate.plan],
+                ),
+          Why: ({ why }) => why.replace(/^./, (letter) => letter.toUpperCase()),
+        }),
+  ];
+}
+
+function toneFor({ jobStatus, plan }: Candidate): Tone {
+  return jobStatus ? toneOf(jobStatus) : plan === 'long-term' ? 'idle' : 'off';
+}

@@ -1,0 +1,68 @@
+import express, { type Response, Router } from 'express';
+import type { Engine } from '../engine.js';
+import { Refusal } from '../errors.js';
+import { STATUS_OF } from '../http/problems.js';
+import { setCookie } from './cookies.js';
+import { type Html, attributes, html } from './html.js';
+import { BRAND, document } from './layout.js';
+import { guard, sendPage } from './security.js';
+
+export function signInRoutes({ sessions }: Engine): Router {
+  return Router()
+    .get('/sign-in', guard, async ({ query: { link, next } }, response) => {
+      if (typeof link === 'string') await enter(response, sessions.redeem(link), next);
+      else sendPage(response, signInPage(next));
+    })
+    .post('/sign-in', guard, express.urlencoded({ limit: '100kb' }), (request, response) => {
+      const { token, next } = (request.body ?? {}) as Record<string, unknown>;
+      return enter(response, sessions.open(typeof token === 'string' ? token.trim() : ''), next);
+    });
+}
+
+async function enter(response: Response, secret: Promise<string>, next: unknown): Promise<void> {
+  try {
+    setCookie(response, 'session', await secret);
+    response.redirect(303, localPath(next));
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    sendPage(response.status(STATUS_OF[error.kind]), signInPage(next, error.message));
+  }
+}
+
+/** Never another site, however it is spelt. */
+function localPath(next: unknown): string {
+  return typeof next === 'string' && /^\/(?![/\\])[!-~]*$/.test(next) ? next : '/';
+}
+
+function signInPage(next: unknown, fault?: string): Html {
+  return document(
+    'Sign in',
+    html`<main class="gate">
+      <p class="brand">${BRAND}</p>
+      <form method="post" action="/sign-in" class="card">
+        <h1>Sign in</h1>
+        <input type="hidden" name="next" value="${localPath(next)}" />
+        <div class="field">
+          <label for="token">Token</label>
+          <input
+            id="token"
+            name="token"
+            type="password"
+            autocomplete="current-password"
+            aria-describedby="token-help"
+            required
+            autofocus
+            ${attributes({ 'aria-invalid': fault && 'true' })}
+          />
+          <div id="token-help">
+            ${fault && html`<p class="fault" role="alert">${fault}</p>`}
+            <p class="hint">
+              The first one is in <code>admin.token</code> in the data folder. An ADMIN makes others under Tokens.
+            </p>
+          </div>
+        </div>
+        <button class="primary">Sign in</button>
+      </form>
+    </main>`,
+  );
+}
