@@ -25,6 +25,7 @@ const TONIGHT: Record<string, JobStatus[]> = {
   GL_CLOSE: ['succeeded', 'failed'],
   TIMESHEETS: ['succeeded', 'running'],
   PAY: [],
+  COST_REPORT: [],
   HEADCOUNT: ['succeeded'],
   PENSIONS: [],
   COST_CENTRES: [],

@@ -70,6 +70,19 @@ export function sampleDefinitions(now: number): Record<'finance' | 'payroll', De
         stream('OPS/BACKUP', [{ cron: '0 */4 * * *' }], chain('DUMP', 'VERIFY')),
         stream('OPS/DIRECTORY_SYNC', [{ cron: '15 */2 * * *' }], chain('SYNC')),
         stream('OPS/ARCHIVE', daily(5 * HOUR), chain('PACK', 'SHIP')),
+        stream('BI/COST_REPORT', daily(-20 * MINUTE), [
+          {
+            name: 'BUILD',
+            follows: [
+              {
+                workstation: 'HR',
+                stream: 'TIMESHEETS',
+                job: '*',
+                criteria: { type: 'relative', from: '-01:00', to: '+00:00' },
+              },
+            ],
+          },
+        ]),
         stream('BI/HEADCOUNT', daily(-9 * HOUR), chain('LOAD', 'PUBLISH')),
       ],
       tasks: [

@@ -76,7 +76,8 @@ function isRefresh(request: Request): boolean {
 
 async function show(page: ConsolePage, visit: Visit, response: Response, notices: Content): Promise<void> {
   const view = await page.show(visit);
-  if ('content' in view) await pipeline(view.content, response.set(view.headers));
+  if ('goTo' in view) response.redirect(303, view.goTo);
+  else if ('content' in view) await pipeline(view.content, response.set(view.headers));
   else sendPage(response, layout(visit, page.area, view, notices));
 }
 

@@ -3,7 +3,7 @@ import { bindPage } from './pages/bind.js';
 import { bindsPage } from './pages/binds.js';
 import { enginesPage } from './pages/engines.js';
 import { explainPage } from './pages/explain.js';
-import { instancePage } from './pages/instance.js';
+import { instanceAtPage, instancePage } from './pages/instance.js';
 import { logDownload, logPage } from './pages/log.js';
 import { mailPreviewBody, mailPreviewPage } from './pages/mail-preview.js';
 import { mailingPage } from './pages/mailing.js';
@@ -21,14 +21,16 @@ import { editTaskPage, newTaskPage } from './pages/task-form.js';
 import { taskPage, taskVersionPage } from './pages/task.js';
 import { tasksPage } from './pages/tasks.js';
 import { tokensPage } from './pages/tokens.js';
-import { failedJobsPage, stalledPage, waitingPage } from './pages/waiting.js';
+import { failedJobsPage, heldPage, stalledPage, waitingPage } from './pages/waiting.js';
 
 export const PAGES: readonly ConsolePage[] = [
   overviewPage,
   planPage,
   streamPage,
+  instanceAtPage,
   instancePage,
   waitingPage,
+  heldPage,
   stalledPage,
   failedJobsPage,
   bindsPage,

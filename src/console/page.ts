@@ -43,6 +43,6 @@ export type Action = (visit: Visit, values: Values) => Promise<Outcome>;
 export interface ConsolePage {
   path: string;
   area: Area;
-  show(visit: Visit): Promise<View | Attachment>;
+  show(visit: Visit): Promise<View | Attachment | { goTo: string }>;
   actions?: Record<string, Action>;
 }

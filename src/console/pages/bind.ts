@@ -1,5 +1,5 @@
 import { callerOfBind } from '../../binds/bind-board.js';
-import { foldName } from '../../names.js';
+import { WHOLE_INSTANCE, foldName } from '../../names.js';
 import type { Bind, BindEvent, ExplainRequest, Explanation, Instance, Job, MessageDetail } from '../../schema-types.js';
 import type { Page } from '../../storage/pages.js';
 import { offsetAt } from '../../time/zones.js';
@@ -64,6 +64,7 @@ export const bindPage: ConsolePage = {
           ),
       ],
       body: [
+        instance && !bind.final && (await holdUp(visit, bind, instance)),
         card(
           'Its window',
           windowDrawing(times, bind, candidatesOf(bind, today)),
@@ -145,7 +146,8 @@ function streamLink({ workstation, stream, suggestion }: Bind): Content {
 async function holdUp(visit: Visit, { job }: Bind, instance: Instance): Promise<Content> {
   const reasons = await readReasons(visit, instance);
   const matters = (cause: Job): boolean =>
-    job === '*' || [cause, ...reasons.heldBehind(cause)].some(({ name }) => foldName(name) === foldName(job));
+    job === WHOLE_INSTANCE ||
+    [cause, ...reasons.heldBehind(cause)].some(({ name }) => foldName(name) === foldName(job));
   return causesCard('Why it is not released', reasons, reasons.causes().filter(matters));
 }
 

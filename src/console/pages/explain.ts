@@ -11,6 +11,7 @@ const REQUEST = pick(shapeOf('explain-request'), [
   'job',
   'scheduledAt',
   'timeZone',
+  'forecast',
   'criteria',
 ]);
 

@@ -1,7 +1,9 @@
+import { Refusal } from '../../errors.js';
 import { streamLabel } from '../../names.js';
 import type { InstanceSummary } from '../../plans/plan-board.js';
 import { SCHEMAS } from '../../protocol/schemas.js';
 import type { Instance, Job, ReportResults } from '../../schema-types.js';
+import type { Page } from '../../storage/pages.js';
 import { pick, shapeOf } from '../forms/field-kinds.js';
 import { fieldsFrom } from '../forms/form-values.js';
 import { Form } from '../forms/form.js';
@@ -10,6 +12,7 @@ import { streamPath } from '../links.js';
 import type { Action, ConsolePage } from '../page.js';
 import { card, small, table } from '../parts/blocks.js';
 import { causesCard, readReasons } from '../parts/causes.js';
+import { isHeld } from '../parts/job-reasons.js';
 import { anyOf, fromArray, listing, readListing } from '../parts/listing.js';
 import { badge, statusBadge } from '../parts/status.js';
 import { standingOf } from '../parts/timeline.js';
@@ -69,7 +72,10 @@ export const instancePage: ConsolePage = {
               : 'Run by its own scheduler',
         ),
       ],
-      Status: (job) => [statusBadge(job.status), small(job.reportedAt && times.at(job.reportedAt))],
+      Status: (job) => [
+        isHeld(job) ? badge('bad', 'Held') : statusBadge(job.status),
+        small(job.reportedAt && times.at(job.reportedAt)),
+      ],
       Why: (job) => reasons.inWords(job),
       Actions: (job) => jobActions(visit, instance, job),
     });
@@ -109,6 +115,20 @@ export const instancePage: ConsolePage = {
   },
 };
 
+/** For a link that knows an instance's time but not its id. */
+export const instanceAtPage: ConsolePage = {
+  path: '/plan/:workstation/:stream/:at',
+  area: 'Plan',
+  async show(visit) {
+    const { at, ...stream } = visit.params;
+    const [found] = (await visit.call<Page<Instance>>('GET /v1/instances', { query: { ...stream, from: at, to: at } }))
+      .items;
+    if (!found)
+      throw new Refusal('not-found', 'The stream has no instance at that time. It may have been deleted or purged.');
+    return { goTo: `/instances/${found.id}` };
+  },
+};
+
 function jobActions(visit: Visit, instance: Instance, job: Job): Content {
   const { name, status } = job;
   const isRunHere = Boolean(job.shadow ?? job.task);
@@ -121,7 +141,7 @@ function jobActions(visit: Visit, instance: Instance, job: Job): Content {
   ]);
   return [
     isOperator &&
-      (isRunHere || status !== 'waiting') &&
+      (isRunHere || status !== 'waiting' || isHeld(job)) &&
       new Form(visit, 'rerun', {}, name).dialog({ button: 'Rerun', title: `Rerun ${name}` }, [
         which,
         html`<p>

@@ -1,6 +1,6 @@
 import { countFailedBinds, listNewestBinds } from '../../binds/bind-board.js';
 import { countFailedJobs, listFailedJobs } from '../../plans/plan-board.js';
-import { countStalled, listStalled } from '../../plans/stalled-instances.js';
+import { type Stall, countStalled, listStalled } from '../../plans/stalled-instances.js';
 import type { Plan, Run } from '../../schema-types.js';
 import { countWaitingShadows, listWaitingShadows } from '../../shadows/shadow-board.js';
 import { type SomeRuns, findFailedRuns, findRunsAwaitingApproval } from '../../tasks/run-board.js';
@@ -53,10 +53,7 @@ export const overviewPage: ConsolePage = {
     const reach = planReach(visit, plan);
     return {
       title: 'Overview',
-      badge:
-        isPlanOut || present.some(({ tone }) => tone !== 'wait')
-          ? badge('bad', 'Needs attention')
-          : badge('good', 'No failures'),
+      badge: verdict(isPlanOut ? ['bad'] : present.map(({ tone }) => tone)),
       lead: 'Failures and stalls are those of the last 24 hours. All else is as it stands now.',
       body: [
         html`<div class="tiles">${concerns.map(tile)}</div>`,
@@ -75,6 +72,11 @@ export const overviewPage: ConsolePage = {
   },
 };
 
+function verdict(tones: Tone[]): Html {
+  if (tones.includes('bad')) return badge('bad', 'Needs attention');
+  return tones.includes('warn') ? badge('warn', 'No failures, but work is waiting') : badge('good', 'No failures');
+}
+
 function tile({ id, label, tone, count, all }: Concern): Html {
   return html`<a class="tile ${count > 0 ? tone : 'calm'}" href="${count > 0 ? `#${id}` : all}"
     ><strong>${icon(count > 0 ? tone : 'good')}${count.toLocaleString('en')}</strong> ${label}</a
@@ -85,6 +87,10 @@ async function dependencyConcerns(visit: Visit, since: Date): Promise<Concern[]>
   const { db } = visit;
   const { now } = visit.times;
   const { scope } = visit.principal;
+  const stalls = async (stall: Stall): Promise<Pick<Concern, 'count' | 'body'>> => ({
+    count: await countStalled(db, scope, stall, now),
+    body: await stalledTable(visit, (await listStalled(db, scope, stall, now, FEW)).items),
+  });
   return [
     {
       id: 'failed-binds',
@@ -96,7 +102,7 @@ async function dependencyConcerns(visit: Visit, since: Date): Promise<Concern[]>
     },
     {
       id: 'shadows',
-      label: 'Open shadows',
+      label: 'Shadow jobs',
       title: 'Shadow jobs that have waited longest',
       tone: 'wait',
       all: '/waiting',
@@ -104,13 +110,20 @@ async function dependencyConcerns(visit: Visit, since: Date): Promise<Concern[]>
       body: shadowsTable(visit, (await listWaitingShadows(db, scope, FEW)).items),
     },
     {
+      id: 'held',
+      label: 'Held',
+      title: 'Instances that are held, with no match in another stream',
+      tone: 'bad',
+      all: '/held',
+      ...(await stalls('held')),
+    },
+    {
       id: 'stalled',
       label: 'Stalled',
       title: 'Instances that are due, with nothing running',
       tone: 'warn',
       all: '/stalled',
-      count: await countStalled(db, scope, now),
-      body: await stalledTable(visit, (await listStalled(db, scope, now, FEW)).items),
+      ...(await stalls('idle')),
     },
     {
       id: 'failed-jobs',

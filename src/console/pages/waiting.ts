@@ -1,6 +1,6 @@
 import { streamLabel } from '../../names.js';
 import { listFailedJobs } from '../../plans/plan-board.js';
-import { listStalled } from '../../plans/stalled-instances.js';
+import { type Stall, listStalled } from '../../plans/stalled-instances.js';
 import { listWaitingShadows } from '../../shadows/shadow-board.js';
 import { type Html, html } from '../html.js';
 import type { ConsolePage } from '../page.js';
@@ -65,30 +65,49 @@ export const failedJobsPage: ConsolePage = {
   },
 };
 
-export const stalledPage: ConsolePage = {
-  path: '/stalled',
-  area: 'Waiting',
-  async show(visit) {
-    visit.require('GET /v1/instances');
-    const stalled = await readListing(visit, {
-      read: (page) => listStalled(visit.db, visit.principal.scope, visit.times.now, page),
-      words: (instance) => [streamLabel(instance)],
-    });
-    const rows = await stalledTable(visit, stalled.items);
-    return {
-      title: 'Stalled instances',
-      lead: 'They fell due in the last 24 hours and have a waiting job, but none that is running, has failed or waits on a remote.',
-      tools: tabs(visit),
-      body: card(
-        'Longest wait first',
-        listing(visit, stalled, { search: 'Search streams', none: 'No instance is stalled.' }, () => rows),
-      ),
-    };
-  },
-};
+export const heldPage = stallPage(
+  '/held',
+  'held',
+  'Held instances',
+  'What they follow in another stream has no match, and will get none by itself.',
+);
+
+export const stalledPage = stallPage(
+  '/stalled',
+  'idle',
+  'Stalled instances',
+  'They fell due in the last 24 hours and have a waiting job, but none that is running, has failed or waits on a remote.',
+);
+
+function stallPage(path: string, stall: Stall, title: string, lead: string): ConsolePage {
+  return {
+    path,
+    area: 'Waiting',
+    async show(visit) {
+      visit.require('GET /v1/instances');
+      const found = await readListing(visit, {
+        read: (page) => listStalled(visit.db, visit.principal.scope, stall, visit.times.now, page),
+        words: (instance) => [streamLabel(instance)],
+      });
+      const rows = await stalledTable(visit, found.items);
+      const list = listing(
+        visit,
+        found,
+        { search: 'Search streams', none: `There are no ${title.toLowerCase()}.` },
+        () => rows,
+      );
+      return { title, lead, tools: tabs(visit), body: card('Longest wait first', list) };
+    },
+  };
+}
 
 function tabs({ path }: Visit): Html {
-  const pages = Object.entries({ '/waiting': 'Shadow jobs', '/stalled': 'Stalled', '/failed-jobs': 'Failed jobs' });
+  const pages = Object.entries({
+    '/waiting': 'Shadow jobs',
+    '/held': 'Held',
+    '/stalled': 'Stalled',
+    '/failed-jobs': 'Failed jobs',
+  });
   return html`<div class="segments">
     ${pages.map(([to, label]) => html`<a href="${to}" aria-current="${String(to === path)}">${label}</a>`)}
   </div>`;

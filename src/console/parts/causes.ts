@@ -3,7 +3,7 @@ import type { Instance, Job, Remote } from '../../schema-types.js';
 import { type Content, html } from '../html.js';
 import type { Visit } from '../visit.js';
 import { card, counted } from './blocks.js';
-import { JobReasons } from './job-reasons.js';
+import { JobReasons, isHeld } from './job-reasons.js';
 import { icon, toneOf } from './status.js';
 
 const FEW = 5;
@@ -37,9 +37,9 @@ export function causesCard(title: string, reasons: JobReasons, heads: Job[]): Co
     const held = reasons.heldBehind(job).map(({ name }) => name);
     const more = held.length > FEW ? ` and ${held.length - FEW} more` : '';
     return html`<li>
-      ${icon(toneOf(job.status))}
+      ${icon(isHeld(job) ? 'bad' : toneOf(job.status))}
       <div>
-        <h3>${job.name} ${STATUS_WORDS[job.status]}</h3>
+        <h3>${job.name} ${isHeld(job) ? 'is held' : STATUS_WORDS[job.status]}</h3>
         <div>${reasons.inWords(job)}</div>
         ${held.length > 0 && html`<p class="held">It holds back ${held.slice(0, FEW).join(', ')}${more}.</p>`}
       </div>

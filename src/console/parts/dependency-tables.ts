@@ -1,5 +1,5 @@
 import type { BoardBind } from '../../binds/bind-board.js';
-import { streamLabel } from '../../names.js';
+import { WHOLE_INSTANCE, streamLabel } from '../../names.js';
 import type { FailedJob } from '../../plans/plan-board.js';
 import type { Shadow } from '../../schema-types.js';
 import type { WaitingShadow } from '../../shadows/shadow-board.js';
@@ -10,7 +10,7 @@ import { link, small, table } from './blocks.js';
 import { bindBadge } from './status.js';
 
 export function jobLabel(name: { workstation: string; stream: string; job: string }): string {
-  return `${streamLabel(name)} · ${name.job === '*' ? 'all jobs' : name.job}`;
+  return `${streamLabel(name)} · ${name.job === WHOLE_INSTANCE ? 'all jobs' : name.job}`;
 }
 
 export function shadowTarget(shadow: Shadow): Html {

@@ -1,10 +1,15 @@
-import type { Instance, Job, Remote } from '../../schema-types.js';
+import type { Follow, Instance, Job, Remote } from '../../schema-types.js';
 import { type Content, html } from '../html.js';
 import { path } from '../links.js';
 import type { Visit } from '../visit.js';
 import { joined, link, small } from './blocks.js';
-import { shadowTarget } from './dependency-tables.js';
+import { jobLabel, shadowTarget } from './dependency-tables.js';
 import { icon, toneOf } from './status.js';
+
+/** What it follows in another stream has no match, and will get none by itself. */
+export function isHeld({ status, followsOutside = [] }: Job): boolean {
+  return status === 'waiting' && followsOutside.some(({ held }) => held);
+}
 
 /** Says in words what each job of an instance waits for. */
 export class JobReasons {
@@ -21,12 +26,14 @@ export class JobReasons {
     for (const job of instance.jobs) for (const name of job.follows) this.followers.get(name)?.push(job);
   }
 
-  /** The jobs at the head of each chain that has not ended, failed ones first. */
+  /** The jobs at the head of each chain that has not ended, those that need a person first. */
   causes(): Job[] {
     const heads = this.instance.jobs.filter(
-      (job) => job.status !== 'succeeded' && (job.status !== 'waiting' || this.unfinished(job).length === 0),
+      (job) =>
+        isHeld(job) || (job.status !== 'succeeded' && (job.status !== 'waiting' || this.unfinished(job).length === 0)),
     );
-    return heads.sort((a, b) => Number(b.status === 'failed') - Number(a.status === 'failed'));
+    const urgency = (job: Job): number => Number(job.status === 'failed' || isHeld(job));
+    return heads.sort((a, b) => urgency(b) - urgency(a));
   }
 
   /** The waiting jobs that cannot start until this one has succeeded. */
@@ -41,12 +48,18 @@ export class JobReasons {
     const { times } = this.visit;
     const { shadow, task } = job;
     const unfinished = this.unfinished(job);
-    if (job.status === 'waiting' && unfinished.length > 0)
+    const outside = job.followsOutside?.filter(({ met }) => !met) ?? [];
+    if (job.status === 'waiting' && unfinished.length + outside.length > 0) {
+      const named = unfinished.map(
+        ({ name, status }) =>
+          html`<span class="inline">${icon(toneOf(status))}<strong>${name}</strong> (${status})</span>`,
+      );
       return [
-        html`Waits for
-        ${joined(unfinished.map(({ name, status }) => html`<span class="inline">${icon(toneOf(status))}<strong>${name}</strong> (${status})</span>`))}.`,
+        html`Waits for ${joined([...named, ...outside.map((follow) => html`<strong>${jobLabel(follow)}</strong>`)])}.`,
+        outside.map((follow) => small([times.prose(follow.detail), ' ', followedInstance(follow)])),
         small(shadow && html`Then for ${shadowTarget(shadow)}.`),
       ];
+    }
     if (shadow)
       return [
         html`${job.status === 'succeeded' ? 'Stands' : 'Waits'} for ${shadowTarget(shadow)}.`,
@@ -68,10 +81,7 @@ export class JobReasons {
     if (status === 'waiting')
       return new Date(scheduledAt) > times.now
         ? `It is ready, and due ${times.relative(scheduledAt)}.`
-        : [
-            'Nothing here holds it back, but its own scheduler has not reported a start.',
-            small(`It was due ${times.relative(scheduledAt)}.`),
-          ];
+        : 'Nothing here holds it back, but its own scheduler has not reported a start.';
     return html`Reported as ${status}${returnCode !== null && ` with return code ${returnCode}`},
     ${times.relative(reportedAt ?? times.now)}.`;
   }
@@ -88,4 +98,12 @@ export class JobReasons {
       link(remote.urls[0]!.replace(/\/$/, '') + path`/binds/${shadow!.bindId}`, `Open the bind on ${remote.name}`)
     );
   }
+}
+
+function followedInstance({ workstation, stream, instance, state }: Follow): Content {
+  return (
+    instance &&
+    state !== 'instance-removed' &&
+    link(path`/plan/${workstation}/${stream}/${instance.scheduledAt}`, 'Open that instance')
+  );
 }
