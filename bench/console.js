@@ -20,17 +20,32 @@ async function fill(api, count) {
   const validFrom = iso(today - 3 * DAY).slice(0, 10);
   const names = times(count, (i) => ({ workstation: 'WS', stream: `S${i}` }));
   const shadow = { remote: 'self', workstation: 'WS', stream: 'S0', job: 'J9' };
-  const streams = [...names.map((name) => ({ ...name, timeZone: 'UTC', validFrom, runCycles, jobs })), { workstation: 'WS', stream: 'WAITS', timeZone: 'UTC', jobs: [{ name: 'WAIT', shadow }] }];
+  const streams = [
+    ...names.map((name) => ({ ...name, timeZone: 'UTC', validFrom, runCycles, jobs })),
+    { workstation: 'WS', stream: 'WAITS', timeZone: 'UTC', jobs: [{ name: 'WAIT', shadow }] },
+  ];
   const { token, secret } = await call('PUT', '/v1/engines/self', { notificationUrl: `${api.url}/v1/notifications` });
   await call('PUT', '/v1/remotes/self', { urls: [api.url], token, secret });
   await call('POST', '/v1/definitions', { streams });
   await call('POST', '/v1/plan/extend', { currentEnd: iso(today + 2 * DAY), longTermEnd: iso(today + 7 * DAY) });
   for (const [n, name] of names.entries()) {
-    const failures = times(5, (i) => ({ ...name, job: 'J0', scheduledAt: iso(today - 2 * DAY + (i * DAY) / 4), status: 'failed' }));
+    const failures = times(5, (i) => ({
+      ...name,
+      job: 'J0',
+      scheduledAt: iso(today - 2 * DAY + (i * DAY) / 4),
+      status: 'failed',
+    }));
     await Promise.all([
       call('POST', '/v1/job-reports', failures),
       call('POST', '/v1/instances', { workstation: 'WS', stream: 'WAITS', scheduledAt: iso(today - n * 1000) }),
-      ...times(10, (i) => call('POST', '/v1/binds', { ...name, shadowJobId: randomUUID(), job: i ? `J${i}` : 'NONE', scheduledAt: iso(today) })),
+      ...times(10, (i) =>
+        call('POST', '/v1/binds', {
+          ...name,
+          shadowJobId: randomUUID(),
+          job: i ? `J${i}` : 'NONE',
+          scheduledAt: iso(today),
+        }),
+      ),
     ]);
   }
   await until(async () => (await call('GET', '/v1/outbox?state=pending&limit=1')).items.length === 0);
@@ -56,7 +71,11 @@ async function measure(streams) {
   const service = await startProcess('../bin/shadowbind.js', args, { SHADOWBIND_ADMIN_TOKEN: token });
   try {
     const pages = await fill(new ApiClient(service.url, token), streams);
-    const entry = await fetch(`${service.url}/sign-in`, { method: 'POST', body: new URLSearchParams({ token }), redirect: 'manual' });
+    const entry = await fetch(`${service.url}/sign-in`, {
+      method: 'POST',
+      body: new URLSearchParams({ token }),
+      redirect: 'manual',
+    });
     const headers = { cookie: entry.headers.get('set-cookie').split(';')[0] };
     const medians = {};
     for (const [name, path] of Object.entries(pages)) {
@@ -81,5 +100,9 @@ if (ON_SERVER) console.log('The console is measured on SQLite only.');
 else {
   const [small, large] = [await measure(100), await measure(1000)];
   for (const page of Object.keys(large))
-    report(page, `${small[page].toFixed(0)} ms with 50,000 jobs, ${large[page].toFixed(0)} ms with 500,000`, large[page] < TARGET_MS);
+    report(
+      page,
+      `${small[page].toFixed(0)} ms with 50,000 jobs, ${large[page].toFixed(0)} ms with 500,000`,
+      large[page] < TARGET_MS,
+    );
 }

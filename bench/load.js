@@ -2,24 +2,31 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { Agent, createServer, request } from 'node:http';
+import { text } from 'node:stream/consumers';
 import { STREAMS } from './subjects.js';
 
-const LIMIT_MS = 300_000;
+const LIMIT_MS = 600_000;
 
+/** Below /batches it asks for notifications in lists. */
 export async function startReceiver() {
   const events = new EventEmitter();
-  let count = 0;
-  const server = createServer((incoming, response) =>
-    incoming.resume().on('end', () => {
-      response.writeHead(204).end();
-      events.emit(`count ${(count += 1)}`);
-    }),
-  );
+  let [count, awaited] = [0, Infinity];
+  const arrived = (more) => (count += more) >= awaited && events.emit('there');
+  const server = createServer(async (incoming, response) => {
+    if (!incoming.url.endsWith('/batches'))
+      return incoming.resume().on('end', () => arrived(1, response.writeHead(204).end()));
+    const list = [JSON.parse(await text(incoming))].flat();
+    response.writeHead(204, { 'batch-limit': 100 }).end();
+    arrived(list.length);
+  });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${server.address().port}/hooks`,
     /** Resolves when this many more have arrived. */
-    expect: (more) => once(events, `count ${count + more}`, { signal: AbortSignal.timeout(LIMIT_MS) }),
+    expect(more) {
+      awaited = count + more;
+      return once(events, 'there', { signal: AbortSignal.timeout(LIMIT_MS) });
+    },
     stop: () => server.close().closeAllConnections(),
   };
 }
@@ -39,7 +46,7 @@ export function post(agent, url, token, body) {
   });
 }
 
-export function bindRequest(receiver, stream, job, time) {
+export function bindRequest(notificationUri, stream, job, time) {
   const scheduledAt = new Date(time).toISOString();
   return {
     shadowJobId: randomUUID(),
@@ -48,28 +55,35 @@ export function bindRequest(receiver, stream, job, time) {
     stream,
     job,
     criteria: { type: 'same-day' },
-    notificationUri: receiver.url,
+    notificationUri,
   };
 }
 
-/** Binds a second, timed from the first request until the last notification has arrived. */
-export async function measureRate(subject, receiver, binds, connections) {
+/** Sends `count` requests, singly or with `size` in lists. */
+export async function sendBinds({ url, token }, count, connections, size, requestOf) {
   const agent = new Agent({ keepAlive: true, maxSockets: connections });
-  const started = performance.now();
   let sent = 0;
+  const next = () => requestOf(sent++);
   const connection = async () => {
-    while (sent < binds) {
-      const i = sent++;
+    while (sent < count)
       await post(
         agent,
-        `${subject.url}/v1/binds`,
-        subject.token,
-        bindRequest(receiver, `S${i % STREAMS}`, 'JOB', Date.now() - (i % 23) * 3_600_000),
+        `${url}/v1/binds`,
+        token,
+        size ? Array.from({ length: Math.min(size, count - sent) }, next) : next(),
       );
-    }
   };
-  await Promise.all([receiver.expect(binds), ...Array.from({ length: connections }, connection)]);
+  await Promise.all(Array.from({ length: connections }, connection));
   agent.destroy();
+}
+
+const hourly = (uri, i) => bindRequest(uri, `S${i % STREAMS}`, 'JOB', Date.now() - (i % 23) * 3_600_000);
+
+/** Binds a second, timed from the first request until the last notification has arrived. */
+export async function measureRate(subject, receiver, binds, connections, size, requestOf = hourly) {
+  const uri = size ? `${receiver.url}/batches` : receiver.url;
+  const started = performance.now();
+  await Promise.all([receiver.expect(binds), sendBinds(subject, binds, connections, size, (i) => requestOf(uri, i))]);
   return binds / ((performance.now() - started) / 1000);
 }
 
@@ -79,7 +93,7 @@ export async function measureIdleDelays(subject, receiver, reports) {
   const scheduledAt = new Date(Math.floor(Date.now() / 3_600_000) * 3_600_000).toISOString();
   await Promise.all([
     receiver.expect(1),
-    post(agent, `${subject.url}/v1/binds`, subject.token, bindRequest(receiver, 'S0', 'QUIET', scheduledAt)),
+    post(agent, `${subject.url}/v1/binds`, subject.token, bindRequest(receiver.url, 'S0', 'QUIET', scheduledAt)),
   ]);
   const delays = [];
   for (let i = 0; i < reports; i += 1) {

@@ -1,12 +1,13 @@
 // The servers that are measured, each in a process of its own.
-import { fork } from 'node:child_process';
+import { execFileSync, fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiClient } from '../dist/protocol/api-client.js';
+import { startPostgres } from './postgres.js';
 
 export const STREAMS = 100;
 export const ON_SERVER = Boolean(process.env.SHADOWBIND_TEST_DATABASE);
@@ -36,6 +37,14 @@ export async function startProcess(script, args, env) {
 
 export async function startRelay() {
   return { ...(await startProcess('relay.js', [])), token: 'none' };
+}
+
+export async function startQueue() {
+  const folder = new URL('baseline/', import.meta.url);
+  if (!existsSync(new URL('node_modules', folder))) execFileSync('npm', ['ci'], { cwd: folder, stdio: 'inherit' });
+  const postgres = await startPostgres();
+  const service = await startProcess('baseline/queue.js', [], { DATABASE_URL: postgres.url });
+  return { ...service, token: 'none', stop: () => service.stop().finally(postgres.stop) };
 }
 
 /** `shadowbind serve` with its defaults, and streams that run hourly. */

@@ -143,6 +143,7 @@ export class Engine {
       this.plans.launcher,
       this.plans.followChecks,
       this.binds.deadlines,
+      this.binds.fanOuts.loop,
       this.shadows.reconciler,
       this.tasks.worker,
       this.schedules.loop,

@@ -53,6 +53,20 @@ CREATE TABLE dbo.bind_history (
   CONSTRAINT bind_history_pk PRIMARY KEY (bind_id, sequence),
   CONSTRAINT bind_history_bind FOREIGN KEY (bind_id) REFERENCES dbo.binds (id) ON DELETE CASCADE
 );
+
+-- A status of a job that has more binds than one transaction should change.
+CREATE TABLE dbo.fan_outs (
+  id bigint IDENTITY NOT NULL,
+  stream_id bigint NOT NULL,
+  instance_id bigint NOT NULL,
+  job_key nvarchar(32) NOT NULL,
+  status nvarchar(10) NOT NULL,
+  return_code bigint NULL,
+  after_id bigint NOT NULL,
+  last_id bigint NOT NULL,
+  CONSTRAINT fan_outs_pk PRIMARY KEY (id)
+);
+CREATE INDEX fan_outs_by_job ON dbo.fan_outs (instance_id, job_key);
 GO
 CREATE VIEW dbo.REMOTE_JOB_REQUESTS_V AS
 SELECT

@@ -50,6 +50,19 @@ CREATE TABLE bind_history (
   PRIMARY KEY (bind_id, sequence)
 ) STRICT, WITHOUT ROWID;
 
+-- A status of a job that has more binds than one transaction should change.
+CREATE TABLE fan_outs (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  stream_id INTEGER NOT NULL,
+  instance_id INTEGER NOT NULL,
+  job_key TEXT NOT NULL,
+  status TEXT NOT NULL,
+  return_code INTEGER,
+  after_id INTEGER NOT NULL,
+  last_id INTEGER NOT NULL
+) STRICT;
+CREATE INDEX fan_outs_by_job ON fan_outs (instance_id, job_key);
+
 CREATE VIEW REMOTE_JOB_REQUESTS_V AS
 SELECT
   shadow_job_id AS Remote_job_identifier,

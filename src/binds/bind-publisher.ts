@@ -1,15 +1,16 @@
 import type { RaiseAlert } from '../alerts/raise-alert.js';
 import { destinationOf } from '../outbox/courier.js';
 import type { Outbox } from '../outbox/outbox.js';
+import type { AwaitedJob } from '../plans/whole-instance.js';
 import type { Log } from '../runtime/log.js';
 import type { Waiters } from '../runtime/waiters.js';
 import type { Bind } from '../schema-types.js';
 import type { Transaction } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
-import { type BindChange, type BindRow, deleteBind, insertHistory, updateBind } from './bind-store.js';
+import { type BindChange, type BindRow, deleteBind, insertHistory, updateBind, updateBinds } from './bind-store.js';
 import { bindView } from './bind-view.js';
 import type { Answer } from './match-request.js';
-import { type Standing, isFinal } from './next-status.js';
+import { type Standing, inCurrentPlan, isFinal } from './next-status.js';
 
 /** Writes each change of a bind together with its history and its notification. The bind's stream must be locked. */
 export class BindPublisher {
@@ -43,44 +44,78 @@ export class BindPublisher {
       finished_at: isFinal(next) ? now : null,
     };
     await updateBind(tx.db, change);
-    if (isNews) await this.publish(tx, { ...bind, ...change });
+    if (isNews) await this.publish(tx, [{ ...bind, ...change }]);
   }
 
-  /** Announces the bind at its present sequence. */
-  async publish(tx: Transaction, bind: BindRow): Promise<Bind> {
-    const { id, public_id, sequence, status, job_status, updated_at, notification_uri } = bind;
-    const data = bindView(bind);
-    await insertHistory(tx.db, { bind_id: id, sequence, status, job_status, changed_at: updated_at });
-    if (notification_uri !== null) {
-      await this.outbox.add(tx, {
-        destination: destinationOf('engine', bind.caller_id),
-        queue: public_id,
-        isFirst: sequence === 1,
-        target: notification_uri,
-        body: JSON.stringify({ type: 'bind.updated', timestamp: data.updatedAt, data }),
-      });
+  /** Gives binds of one job that job's status. */
+  async mirror(tx: Transaction, binds: BindRow[], job: AwaitedJob): Promise<void> {
+    if (binds.length === 0) return;
+    const [now, standing] = [this.clock.now(), inCurrentPlan(binds[0]!.instance_at!, job)];
+    if (binds.length === 1) return this.move(tx, binds[0]!, standing);
+    const changes = { ...standing, updated_at: now, finished_at: isFinal(standing) ? now : null };
+    const news = binds.filter(({ job_status }) => job_status !== job.status);
+    const quiet = binds.filter(
+      ({ job_status, return_code }) => job_status === job.status && return_code !== job.return_code,
+    );
+    await updateBinds(
+      tx.db,
+      news.map(({ id }) => id),
+      changes,
+      true,
+    );
+    await updateBinds(
+      tx.db,
+      quiet.map(({ id }) => id),
+      changes,
+      false,
+    );
+    await this.publish(
+      tx,
+      news.map((bind) => ({ ...bind, ...changes, sequence: bind.sequence + 1 })),
+    );
+  }
+
+  /** Announces each bind at its present sequence. No bind may be there twice. */
+  async publish(tx: Transaction, binds: BindRow[]): Promise<Bind[]> {
+    const views = binds.map(bindView);
+    await insertHistory(
+      tx.db,
+      binds.map(({ id, sequence, status, job_status, updated_at }) => ({
+        bind_id: id,
+        sequence,
+        status,
+        job_status,
+        changed_at: updated_at,
+      })),
+    );
+    const messages = binds.flatMap(({ caller_id, public_id, sequence, notification_uri }, i) =>
+      notification_uri === null
+        ? []
+        : {
+            destination: destinationOf('engine', caller_id),
+            queue: public_id,
+            isFirst: sequence === 1,
+            target: notification_uri,
+            body: JSON.stringify({ type: 'bind.updated', timestamp: views[i]!.updatedAt, data: views[i] }),
+          },
+    );
+    await this.outbox.addAll(tx, messages);
+    for (const { id, workstation, stream, job, reason, detail } of views.filter((view) => view.reason)) {
+      await this.raiseAlert(tx, 'bind', `Bind ${id} to ${workstation}/${stream}/${job}: ${detail}`);
+      tx.afterCommit(() => this.log.warn({ bindId: id, reason, detail }, 'bind failed'));
     }
-    const { reason, detail } = data;
-    if (reason) {
-      await this.raiseAlert(
-        tx,
-        'bind',
-        `Bind ${public_id} to ${bind.workstation}/${bind.stream}/${bind.job}: ${detail}`,
-      );
-      tx.afterCommit(() => this.log.warn({ bindId: public_id, reason, detail }, 'bind failed'));
-    }
-    tx.afterCommit(this.wakerOf(public_id));
-    return data;
+    tx.afterCommit(this.wakerOf(views.map(({ id }) => id)));
+    return views;
   }
 
   async remove(tx: Transaction, bind: BindRow): Promise<void> {
     await this.outbox.removeQueue(tx, bind.public_id);
     await deleteBind(tx.db, bind.id);
-    tx.afterCommit(this.wakerOf(bind.public_id));
+    tx.afterCommit(this.wakerOf([bind.public_id]));
   }
 
   /** Made apart from its caller, so that it does not keep a whole bind in memory until the commit. */
-  private wakerOf(publicId: string): () => void {
-    return () => this.watchers.wake(publicId);
+  private wakerOf(publicIds: string[]): () => void {
+    return () => publicIds.forEach((id) => this.watchers.wake(id));
   }
 }

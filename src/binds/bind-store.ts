@@ -4,14 +4,23 @@ import { nameKey, streamKey } from '../names.js';
 import { BindStatus } from '../protocol/bind-states.js';
 import { BATCH_SIZE, DELETE_BATCH_SIZE, batches } from '../storage/batches.js';
 import type { Queries, Row } from '../storage/database.js';
+import { rowInserter } from '../storage/insert-rows.js';
 import { prepared } from '../storage/prepared.js';
 import type { Tables } from '../storage/tables.js';
 
 export type BindRow = Row<'binds'>;
 
-export const insertBind = prepared((db, row: Omit<BindRow, 'id'>) =>
-  db.insertInto('binds').values(row).returning('id'),
-);
+const insertRows = rowInserter('binds', 'id', 'public_id');
+
+/** Gives each row its id. */
+export async function insertBinds(db: Queries, binds: BindRow[]): Promise<void> {
+  const inserted = await insertRows(
+    db,
+    binds.map(({ id, ...row }) => row),
+  );
+  const ids = new Map(inserted.map(({ id, public_id }) => [public_id, id as number]));
+  for (const bind of binds) bind.id = ids.get(bind.public_id)!;
+}
 
 export type BindChange = Pick<
   BindRow,
@@ -34,7 +43,20 @@ export const updateBind = prepared((db, { id, ...changes }: BindChange) =>
   db.updateTable('binds').set(changes).where('id', '=', id),
 );
 
-export const insertHistory = prepared((db, row: Row<'bind_history'>) => db.insertInto('bind_history').values(row));
+/** Each takes the same change, and with `isNews` the next sequence number. */
+export async function updateBinds(
+  db: Queries,
+  ids: number[],
+  changes: Partial<BindChange>,
+  isNews: boolean,
+): Promise<void> {
+  for (const batch of batches(ids)) {
+    const update = db.updateTable('binds').set((eb) => ({ ...changes, sequence: eb('sequence', '+', Number(isNews)) }));
+    await update.where('id', 'in', batch).execute();
+  }
+}
+
+export const insertHistory = rowInserter('bind_history');
 
 const byShadowJob = prepared((db, { callerId, key }: { callerId: number; key: string }) =>
   db.selectFrom('binds').selectAll().where('caller_id', '=', callerId).where('shadow_job_key', '=', key),
@@ -44,8 +66,14 @@ const byPublicId = prepared((db, { id }: { id: string }) =>
   db.selectFrom('binds').selectAll().where('public_id', '=', id),
 );
 
-export async function findBindOfCaller(db: Queries, callerId: number, key: string): Promise<BindRow | undefined> {
-  return (await byShadowJob(db, { callerId, key }))[0];
+export async function findBindsOfCaller(db: Queries, callerId: number, keys: string[]): Promise<BindRow[]> {
+  if (keys.length === 1) return byShadowJob(db, { callerId, key: keys[0]! });
+  return db
+    .selectFrom('binds')
+    .selectAll()
+    .where('caller_id', '=', callerId)
+    .where('shadow_job_key', 'in', keys)
+    .execute();
 }
 
 export async function findBind(db: Queries, publicId: string): Promise<BindRow | undefined> {
@@ -77,16 +105,27 @@ export function findHistory(db: Queries, bindId: number, after: number, count: n
     .execute();
 }
 
-const ofJob = prepared((db, { instanceId, key, afterId }: { instanceId: number; key: string; afterId: number }) =>
-  db
-    .selectFrom('binds')
-    .selectAll()
-    .where('open_instance_id', '=', instanceId)
-    .where('job_key', '=', key)
-    .where('id', '>', afterId)
-    .orderBy('id')
-    .limit(BATCH_SIZE),
+export const nextBindsOfJob = prepared(
+  (db, of: { instanceId: number; key: string; afterId: number; lastId: number; count: number }) =>
+    db
+      .selectFrom('binds')
+      .selectAll()
+      .where('open_instance_id', '=', of.instanceId)
+      .where('job_key', '=', of.key)
+      .where('id', '>', of.afterId)
+      .where('id', '<=', of.lastId)
+      .orderBy('id')
+      .limit(of.count),
 );
+
+export async function lastBindOfJob(db: Queries, instanceId: number, key: string): Promise<number> {
+  const query = db
+    .selectFrom('binds')
+    .select('id')
+    .where('open_instance_id', '=', instanceId)
+    .where('job_key', '=', key);
+  return (await query.orderBy('id', 'desc').limit(1).executeTakeFirst())?.id ?? 0;
+}
 
 const ofStream = prepared((db, { streamId, status, afterId }: { streamId: number; status: number; afterId: number }) =>
   db
@@ -110,7 +149,9 @@ async function* each(read: (afterId: number) => Promise<BindRow[]>): AsyncGenera
 }
 
 export function openBindsOfJob(db: Queries, instanceId: number, key: string): AsyncGenerator<BindRow> {
-  return each((afterId) => ofJob(db, { instanceId, key, afterId }));
+  return each((afterId) =>
+    nextBindsOfJob(db, { instanceId, key, afterId, lastId: Number.MAX_SAFE_INTEGER, count: BATCH_SIZE }),
+  );
 }
 
 export function bindsWithStatus(db: Queries, streamId: number, status: number): AsyncGenerator<BindRow> {

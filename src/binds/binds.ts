@@ -1,13 +1,12 @@
-import { randomUUID } from 'node:crypto';
 import { type Principal, isOperator } from '../access/principal.js';
 import { inScope } from '../access/scope.js';
 import type { RaiseAlert } from '../alerts/raise-alert.js';
 import { Refusal } from '../errors.js';
-import { textKey } from '../names.js';
 import type { Outbox } from '../outbox/outbox.js';
 import type { PlanListener } from '../plans/plan-events.js';
-import { lockStream, lockStreamById } from '../plans/stream-store.js';
+import { lockStreamById } from '../plans/stream-store.js';
 import { BIND_STATES, BindStatus, stateOf } from '../protocol/bind-states.js';
+import { validate } from '../protocol/schemas.js';
 import type { Log } from '../runtime/log.js';
 import { Loop } from '../runtime/loop.js';
 import type {
@@ -20,26 +19,30 @@ import type {
   Explanation,
   PageQuery,
 } from '../schema-types.js';
-import { DELETE_BATCH_SIZE, drain } from '../storage/batches.js';
+import { DELETE_BATCH_SIZE, drain, groupsOf } from '../storage/batches.js';
 import type { Database, Row, Transaction } from '../storage/database.js';
 import { type Page, mapPage, readPage, readPageById } from '../storage/pages.js';
 import type { Clock } from '../time/clock.js';
 import { SECOND } from '../time/durations.js';
 import { BindPublisher } from './bind-publisher.js';
-import { differingField, readRequest, requireCriteria } from './bind-request.js';
+import { type Asked, readRequest } from './bind-request.js';
 import * as store from './bind-store.js';
 import { bindView, eventView } from './bind-view.js';
 import { expireWaits } from './expire-waits.js';
 import { explain } from './explain.js';
+import { FanOuts } from './fan-outs.js';
 import { followPlan } from './follow-plan.js';
 import { HeldReads } from './held-reads.js';
-import { matchRequest } from './match-request.js';
 import { isFinal } from './next-status.js';
+import { type Placed, placeBinds } from './place-binds.js';
+
+const BINDS_A_TRANSACTION = 100;
 
 /** The side of the protocol that owns the real job: it answers requests and keeps them as subscriptions. */
 export class Binds {
   readonly heldReads: HeldReads;
   readonly deadlines: Loop;
+  readonly fanOuts: FanOuts;
   readonly planListener: PlanListener;
   private readonly publisher: BindPublisher;
 
@@ -59,43 +62,35 @@ export class Binds {
       clock,
       log,
     );
-    this.planListener = followPlan(this.publisher, () => this.deadlines.wake(), clock);
+    this.fanOuts = new FanOuts(database, this.publisher, clock, log);
+    this.planListener = followPlan(this.publisher, this.fanOuts, () => this.deadlines.wake(), clock);
   }
 
   /** Safe to repeat: the same caller and `shadowJobId` get the bind as it is now. */
-  request(principal: Principal, request: BindRequest): Promise<{ bind: Bind; created: boolean }> {
-    const asked = readRequest(principal, request);
-    const key = textKey(request.shadowJobId);
-    return this.database.transaction(async (tx) => {
-      const stream = await lockStream(tx.db, asked);
-      const existing = await store.findBindOfCaller(tx.db, principal.id, key);
-      if (existing) {
-        const field = differingField(existing, asked, request.timeZone !== undefined);
-        if (field === undefined) return { bind: bindView(existing), created: false };
-        throw new Refusal(
-          'conflict',
-          `shadowJobId: Bind ${existing.public_id} has this id and a different ${field}. Use a new shadowJobId, or delete that bind.`,
-        );
-      }
-      requireCriteria(request, asked, stream);
-      const now = this.clock.now();
-      const answer = await matchRequest(tx.db, stream, asked, BindStatus.received, now);
-      const row = {
-        public_id: randomUUID(),
-        shadow_job_key: key,
-        shadow_job_id: request.shadowJobId,
-        stream_id: stream.id,
-        sequence: 1,
-        created_at: now,
-        updated_at: now,
-        finished_at: isFinal(answer) ? now : null,
-        ...asked,
-        ...answer,
-      };
-      const [inserted] = await store.insertBind(tx.db, row);
-      if (answer.status === BindStatus.waitingCp) tx.afterCommit(() => this.deadlines.wake());
-      return { bind: await this.publisher.publish(tx, { id: inserted!.id, ...row }), created: true };
-    });
+  async request(principal: Principal, request: BindRequest): Promise<Placed> {
+    const [result] = await this.place([{ request, asked: readRequest(principal, request) }]);
+    if (result instanceof Refusal) throw result;
+    return result!;
+  }
+
+  /** Each is checked and answered as if it had come alone, in their order. */
+  async requestAll(principal: Principal, given: unknown[]): Promise<(Placed | Refusal)[]> {
+    const results: (Placed | Refusal)[] = [];
+    for (const some of groupsOf(BINDS_A_TRANSACTION, given)) {
+      const read = some.map((item) => {
+        try {
+          const request = validate('bind-request', item);
+          return { request, asked: readRequest(principal, request) };
+        } catch (error) {
+          if (error instanceof Refusal) return error;
+          throw error;
+        }
+      });
+      const good = read.filter((item): item is Exclude<typeof item, Refusal> => !(item instanceof Refusal));
+      const placed = good.length > 0 ? await this.place(good) : [];
+      results.push(...read.map((item) => (item instanceof Refusal ? item : placed.shift()!)));
+    }
+    return results;
   }
 
   explain(principal: Principal, request: ExplainRequest): Promise<Explanation> {
@@ -175,6 +170,13 @@ export class Binds {
 
   async countOpen(): Promise<Map<BindState, number>> {
     return new Map((await store.countOpenBinds(this.database.db)).map(({ status, count }) => [stateOf(status), count]));
+  }
+
+  private async place(requests: { request: BindRequest; asked: Asked }[]): Promise<(Placed | Refusal)[]> {
+    const results = await this.database.transaction((tx) => placeBinds(tx, this.publisher, requests, this.clock.now()));
+    if (results.some((result) => 'bind' in result && result.bind.status === BindStatus.waitingCp))
+      this.deadlines.wake();
+    return results;
   }
 
   private async remove(tx: Transaction, bind: store.BindRow): Promise<void> {

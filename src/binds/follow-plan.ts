@@ -1,15 +1,21 @@
 import type { PlanListener } from '../plans/plan-events.js';
-import { type AwaitedJob, WHOLE_INSTANCE_KEY, findAwaited } from '../plans/whole-instance.js';
+import { WHOLE_INSTANCE_KEY, findAwaited } from '../plans/whole-instance.js';
 import { BindStatus } from '../protocol/bind-states.js';
 import type { BrokenBind } from '../schema-types.js';
 import type { Clock } from '../time/clock.js';
 import type { BindPublisher } from './bind-publisher.js';
 import { type BindRow, bindsWithStatus, findBoundJobs, openBindsOfJob } from './bind-store.js';
+import type { FanOuts } from './fan-outs.js';
 import { matchRequest, suggestJob } from './match-request.js';
 import { type Standing, inCurrentPlan, removed } from './next-status.js';
 
 /** Keeps binds in step with the plan. */
-export function followPlan(publisher: BindPublisher, onWaiting: () => void, clock: Clock): PlanListener {
+export function followPlan(
+  publisher: BindPublisher,
+  fanOuts: FanOuts,
+  onWaiting: () => void,
+  clock: Clock,
+): PlanListener {
   return {
     async streamPlanned(tx, stream) {
       for (const status of [BindStatus.waitingCp, BindStatus.waitingLtp]) {
@@ -25,13 +31,17 @@ export function followPlan(publisher: BindPublisher, onWaiting: () => void, cloc
       const broken: BrokenBind[] = [];
       for (const { instanceId, key } of await findBoundJobs(tx.db, instanceIds)) {
         const job = await findAwaited(tx.db, instanceId, key);
+        if (job) {
+          await fanOuts.spread(tx, instanceId, key, () => Promise.resolve(job));
+          continue;
+        }
+        await fanOuts.finish(tx, instanceId, key);
+        const suggestions = new Map<string, string | null>();
         for await (const bind of openBindsOfJob(tx.db, instanceId, key)) {
-          const standing = inCurrentPlan(bind.instance_at!, job);
-          await publisher.move(tx, bind, {
-            ...standing,
-            suggestion: job ? null : await suggestJob(tx.db, instanceId, bind.job),
-          });
-          if (!job) broken.push(brokenBind(bind, standing));
+          if (!suggestions.has(bind.job)) suggestions.set(bind.job, await suggestJob(tx.db, instanceId, bind.job));
+          const standing = inCurrentPlan(bind.instance_at!, undefined);
+          await publisher.move(tx, bind, { ...standing, suggestion: suggestions.get(bind.job) });
+          broken.push(brokenBind(bind, standing));
         }
       }
       return broken;
@@ -40,6 +50,7 @@ export function followPlan(publisher: BindPublisher, onWaiting: () => void, cloc
     async removingInstances(tx, instanceIds) {
       const broken: BrokenBind[] = [];
       for (const { instanceId, key } of await findBoundJobs(tx.db, instanceIds)) {
+        await fanOuts.finish(tx, instanceId, key);
         for await (const bind of openBindsOfJob(tx.db, instanceId, key)) {
           const standing = removed(bind.instance_at!, bind.status === BindStatus.boundCp);
           await publisher.move(tx, bind, standing);
@@ -50,15 +61,13 @@ export function followPlan(publisher: BindPublisher, onWaiting: () => void, cloc
     },
 
     async jobChanged(tx, job) {
-      for await (const bind of openBindsOfJob(tx.db, job.instance_id, job.name_key)) {
-        await publisher.move(tx, bind, inCurrentPlan(bind.instance_at!, job));
-      }
-      let whole: AwaitedJob | undefined;
-      for await (const bind of openBindsOfJob(tx.db, job.instance_id, WHOLE_INSTANCE_KEY)) {
-        whole ??= await findAwaited(tx.db, job.instance_id, WHOLE_INSTANCE_KEY);
-        await publisher.move(tx, bind, inCurrentPlan(bind.instance_at!, whole));
-      }
+      await fanOuts.spread(tx, job.instance_id, job.name_key, () => Promise.resolve(job));
+      await fanOuts.spread(tx, job.instance_id, WHOLE_INSTANCE_KEY, () =>
+        findAwaited(tx.db, job.instance_id, WHOLE_INSTANCE_KEY),
+      );
     },
+
+    extended: () => fanOuts.catchUp(),
   };
 }
 

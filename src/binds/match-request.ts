@@ -3,12 +3,11 @@ import { findCallerById } from '../access/caller-store.js';
 import type { Scope } from '../access/scope.js';
 import type { Question } from '../matching/window.js';
 import { foldName, nearest } from '../names.js';
-import type { Forecast } from '../plans/forecast.js';
 import { findJobs } from '../plans/job-store.js';
 import { matchInstance } from '../plans/match-instance.js';
+import { readerOf } from '../plans/plan-reader.js';
 import type { StreamRow } from '../plans/stream-store.js';
 import { suggestStream } from '../plans/suggest-stream.js';
-import { findAwaited } from '../plans/whole-instance.js';
 import { BindStatus } from '../protocol/bind-states.js';
 import type { Criteria } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
@@ -30,12 +29,12 @@ export async function matchRequest(
   asked: Asked,
   previousStatus: number,
   now: Date,
-  forecast?: Forecast,
+  reader = readerOf(db, stream),
 ): Promise<Answer> {
   const question = questionOf(asked);
-  const { window, choice } = await matchInstance(db, stream, question, forecast?.timeline);
+  const { window, choice } = await matchInstance(db, stream, question, reader.timeline);
   const current = choice.kind === 'chosen' && choice.instance.state === 'current' ? choice.instance : undefined;
-  const job = current && (await findAwaited(db, current.id, asked.job_key));
+  const job = current && (await reader.findAwaited(current.id, asked.job_key));
   let standing = afterMatching({
     choice,
     job,
@@ -49,7 +48,7 @@ export async function matchRequest(
   if (
     choice.kind === 'chosen' &&
     standing.status === BindStatus.boundLtp &&
-    forecast?.willHave(choice.instance, asked.job_key) === false
+    reader.willHave?.(choice.instance, asked.job_key) === false
   )
     standing = inCurrentPlan(choice.instance.scheduled_at, undefined);
 

@@ -1,6 +1,6 @@
 import { findCallerById } from '../access/caller-store.js';
 import type { Vault } from '../access/vault.js';
-import { type Courier, notSent, postSigned } from '../outbox/courier.js';
+import { type Courier, type OutboxMessage, type Outcome, notSent, postSigned } from '../outbox/courier.js';
 import type { Exchange } from '../protocol/exchange.js';
 import { liesUnder } from '../protocol/urls.js';
 import type { Database } from '../storage/database.js';
@@ -14,15 +14,16 @@ export function notificationCourier(database: Database, vault: Vault, exchange: 
     async connect(id) {
       const engine = await findCallerById(database.db, id);
       const secret = engine?.sealed_secret ? vault.unseal(engine.sealed_secret) : undefined;
-      return async (message, signal) => {
-        if (!engine?.notification_url) return notSent('the engine has been deleted');
-        if (secret === undefined)
-          return notSent("the engine's secret was stored under another secret key; pair it again");
+      const post = async (messages: OutboxMessage[], signal: AbortSignal): Promise<Outcome[]> => {
+        const none = (error: string): Outcome[] => messages.map(() => notSent(error));
+        if (!engine?.notification_url) return none('the engine has been deleted');
+        if (secret === undefined) return none("the engine's secret was stored under another secret key; pair it again");
         // The registered URL may have changed since the bind was made.
-        if (!liesUnder(message.target, engine.notification_url))
-          return notSent(`the URI is no longer under ${engine.notification_url}`);
-        return postSigned(exchange, message, secret, clock.now(), signal);
+        if (!liesUnder(messages[0]!.target, engine.notification_url))
+          return none(`the URI is no longer under ${engine.notification_url}`);
+        return postSigned(exchange, messages, secret, clock.now(), signal);
       };
+      return { send: async (message, signal) => (await post([message], signal))[0]!, sendMany: post };
     },
   };
 }

@@ -6,9 +6,10 @@ import { findCalendar } from '../plans/calendar-store.js';
 import { type StoredDefinition, readDefinition } from '../plans/definition-store.js';
 import { calendarNamesOf, phasesOf, timingOf } from '../plans/eras.js';
 import { answerFollow, followView, targetOf } from '../plans/follow-answer.js';
-import { FORECAST_MS, type Forecast, forecastOf } from '../plans/forecast.js';
+import { FORECAST_MS, forecastOf } from '../plans/forecast.js';
 import { findInstances } from '../plans/instance-store.js';
 import { outsideFollowsOf } from '../plans/job-rules.js';
+import type { PlanReader } from '../plans/plan-reader.js';
 import { loadSchedule } from '../plans/planner.js';
 import { nameOf, phaseAt } from '../plans/stream-facts.js';
 import { type StreamRow, findStream } from '../plans/stream-store.js';
@@ -67,7 +68,7 @@ export async function previewStream(
     const target = `${streamLabel(shadow)}/${shadow.job}`;
     await addWaits({ job, remote: shadow.remote, target }, (at) => askRemote(remotes, shadow, at, zoneAt(at)));
   }
-  const forecasts = new Map<string, Forecast | undefined>();
+  const forecasts = new Map<string, PlanReader | undefined>();
   for (const { job, follow } of follows) {
     const name = targetOf({ stream, definition: follow });
     const target = await findStream(db, name);
@@ -87,7 +88,7 @@ export async function previewStream(
     definition: FollowDefinition,
     at: Date,
     target?: StreamRow,
-    forecast?: Forecast,
+    forecast?: PlanReader,
   ): Promise<Answer> {
     const follower = { stream, at, definition, matchedAt: null };
     const { instance, detail, held } = followView(scope, follower, await answerFollow(db, follower, target, forecast));

@@ -10,26 +10,28 @@ export function mailCourier(mailer: Mailer, from: Mailbox, log: Log): Courier {
     // A notice's address is part of a task's definition.
     showTarget: (address) => address.replace(/^[^@]*/, '…'),
     connect: () =>
-      Promise.resolve(async ({ target, body, webhook_id }, stopping) => {
-        const deadline = new AbortController();
-        const timer = setTimeout(() => deadline.abort(), DELIVERY_DEADLINE_MS);
-        const verdict = await mailer.send(
-          {
-            ...(JSON.parse(body!) as PlainMail),
-            from,
-            to: { name: '', address: target },
-            messageId: messageIdOf(webhook_id, from),
-            // So that nobody's out-of-office reply answers it.
-            headers: { 'Auto-Submitted': 'auto-generated' },
-          },
-          AbortSignal.any([stopping, deadline.signal]),
-        );
-        clearTimeout(timer);
-        if (verdict.result === 'sent') return { result: 'delivered', httpStatus: null, error: null };
-        const outcome = notSent(verdict.error.replaceAll(target, 'the address'));
-        if (verdict.result !== 'refused') return outcome;
-        log.error({ to: target, error: verdict.error }, 'the mail server refused an alert or a notice');
-        return { ...outcome, result: 'refused' };
+      Promise.resolve({
+        async send({ target, body, webhook_id }, stopping) {
+          const deadline = new AbortController();
+          const timer = setTimeout(() => deadline.abort(), DELIVERY_DEADLINE_MS);
+          const verdict = await mailer.send(
+            {
+              ...(JSON.parse(body!) as PlainMail),
+              from,
+              to: { name: '', address: target },
+              messageId: messageIdOf(webhook_id, from),
+              // So that nobody's out-of-office reply answers it.
+              headers: { 'Auto-Submitted': 'auto-generated' },
+            },
+            AbortSignal.any([stopping, deadline.signal]),
+          );
+          clearTimeout(timer);
+          if (verdict.result === 'sent') return { result: 'delivered', httpStatus: null, error: null };
+          const outcome = notSent(verdict.error.replaceAll(target, 'the address'));
+          if (verdict.result !== 'refused') return outcome;
+          log.error({ to: target, error: verdict.error }, 'the mail server refused an alert or a notice');
+          return { ...outcome, result: 'refused' };
+        },
       }),
     // An old one must not keep newer ones behind it for good.
     giveUp: () => Promise.resolve(),

@@ -2,6 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { Response } from 'express';
 import { Refusal, type RefusalKind, messageOf } from '../errors.js';
 import type { Log } from '../runtime/log.js';
+import type { BatchItem, Problem } from '../schema-types.js';
 import { MIB } from './route.js';
 
 export const STATUS_OF: Record<RefusalKind, number> = {
@@ -27,7 +28,15 @@ export function sendProblem(response: Response, status: number, detail: string, 
   response
     .status(status)
     .type('application/problem+json')
-    .json({ type: 'about:blank', title: STATUS_CODES[status], status, detail, ...extensions });
+    .json(problem(status, detail, extensions));
+}
+
+export function refusedItem({ kind, message, extensions }: Refusal): BatchItem {
+  return { status: STATUS_OF[kind], problem: problem(STATUS_OF[kind], message, extensions) };
+}
+
+function problem(status: number, detail: string, extensions: object): Problem {
+  return { type: 'about:blank', title: STATUS_CODES[status]!, status, detail, ...extensions };
 }
 
 export function sendError(response: Response, error: unknown, log: Log): void {

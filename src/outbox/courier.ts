@@ -1,3 +1,5 @@
+import { textKey } from '../names.js';
+import { splitAnswer } from '../protocol/batches.js';
 import { type Exchange, type HttpAnswer, type NoAnswer, describeFailure, isSuccess } from '../protocol/exchange.js';
 import { signatureHeaders } from '../protocol/signatures.js';
 import type { Row } from '../storage/database.js';
@@ -14,14 +16,19 @@ export interface Outcome {
   httpStatus: number | null;
   error: string | null;
   retryAfter?: string;
+  batchLimit?: number;
 }
 
-export type Send = (message: OutboxMessage, signal: AbortSignal) => Promise<Outcome>;
+export interface Carrier {
+  send(message: OutboxMessage, signal: AbortSignal): Promise<Outcome>;
+  /** For messages with one target, which has said that it takes lists. It gives an outcome for each. */
+  sendMany?: (messages: OutboxMessage[], signal: AbortSignal) => Promise<Outcome[]>;
+}
 
 /** Carries one kind of message. The outbox itself knows nothing of what they say. */
 export interface Courier {
   /** Looks up what it needs to reach one receiver, once for a round of messages. */
-  connect(receiverId: number): Promise<Send>;
+  connect(receiverId: number): Promise<Carrier>;
   nameOf(receiverId: number): Promise<string | undefined>;
   showTarget?(target: string): string;
   /** With this, a message that runs out of time is handed back and dropped. Without it, the message is parked. */
@@ -56,30 +63,51 @@ export function notSent(error: string): Outcome {
 /** Only a 2xx is a delivery. */
 export function outcomeOf(answer: HttpAnswer | NoAnswer): Outcome {
   if (answer.status === null) return notSent(answer.error);
-  if (isSuccess(answer)) return { result: 'delivered', httpStatus: answer.status, error: null };
-  return { result: 'failed', httpStatus: answer.status, error: describeFailure(answer), retryAfter: answer.retryAfter };
+  if (isSuccess(answer))
+    return { result: 'delivered', httpStatus: answer.status, error: null, batchLimit: answer.batchLimit };
+  return {
+    result: 'failed',
+    httpStatus: answer.status,
+    error: describeFailure(answer),
+    retryAfter: answer.retryAfter,
+    batchLimit: answer.batchLimit,
+  };
+}
+
+/** For a list that got no answers for its items. Each is tried again alone. */
+export function listFailed(answer: HttpAnswer | NoAnswer, count: number): Outcome[] {
+  const error = isSuccess(answer)
+    ? `HTTP ${answer.status}, but the answer does not fit the list`
+    : describeFailure(answer);
+  return Array<Outcome>(count).fill({ ...outcomeOf(answer), result: 'failed', error, batchLimit: undefined });
+}
+
+export function asList(messages: OutboxMessage[]): string {
+  return `[${messages.map(({ body }) => body).join()}]`;
 }
 
 const MAX_ANSWER_BYTES = 1024 * 1024;
 
+/** Several messages go as a list, under an id of its own. */
 export async function postSigned(
   exchange: Exchange,
-  message: OutboxMessage,
+  messages: OutboxMessage[],
   secret: string,
   now: Date,
   signal: AbortSignal,
-): Promise<Outcome> {
-  const body = Buffer.from(message.body ?? '');
-  const headers = signatureHeaders(secret, message.webhook_id, now, body);
-  return outcomeOf(
-    await exchange({
-      method: 'POST',
-      url: message.target,
-      headers,
-      body,
-      deadlineMs: DELIVERY_DEADLINE_MS,
-      maxAnswerBytes: MAX_ANSWER_BYTES,
-      signal,
-    }),
-  );
+): Promise<Outcome[]> {
+  const [first, second] = messages as [OutboxMessage, OutboxMessage?];
+  const body = Buffer.from(second ? asList(messages) : (first.body ?? ''));
+  const id = second ? `msg_${textKey(messages.map(({ webhook_id }) => webhook_id).join())}` : first.webhook_id;
+  const answer = await exchange({
+    method: 'POST',
+    url: first.target,
+    headers: signatureHeaders(secret, id, now, body),
+    body,
+    deadlineMs: DELIVERY_DEADLINE_MS,
+    maxAnswerBytes: MAX_ANSWER_BYTES,
+    signal,
+  });
+  if (!second) return [outcomeOf(answer)];
+  return splitAnswer(answer, messages.length)?.map(outcomeOf) ?? listFailed(answer, messages.length);
 }

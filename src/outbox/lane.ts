@@ -7,147 +7,198 @@ import { Loop } from '../runtime/loop.js';
 import type { Database } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
 import { MINUTE, SECOND, later } from '../time/durations.js';
-import { laterOf } from '../time/instants.js';
+import { earlierOf, laterOf } from '../time/instants.js';
+import { AttemptLog } from './attempt-log.js';
 import {
+  type Carrier,
   type Courier,
   DELIVERY_DEADLINE_MS,
   type OutboxMessage,
-  type Send,
+  type Outcome,
   notSent,
   parseDestination,
 } from './courier.js';
 import * as store from './outbox-store.js';
-import { type Attempt, isOutOfTime, recordAttempt } from './record-attempt.js';
+import { Parcels } from './parcels.js';
+import { type Attempt, isOutOfTime } from './record-attempt.js';
 
 /** After this long, a message that a dead process had claimed is sent again. */
-const CLAIM_MS = 3 * DELIVERY_DEADLINE_MS;
-const MAX_IN_FLIGHT = 64;
+export const CLAIM_MS = 3 * DELIVERY_DEADLINE_MS;
+const MAX_CALLS = 64;
+/** How many claimed messages it holds, in calls or waiting for one. */
+const [MAX_HELD, MAX_HELD_FOR_BATCHES] = [2 * MAX_CALLS, 1000];
 const LOCKED_RETRY_MS = 50;
 const STOP_GRACE_MS = 2 * SECOND;
 /** A receiver that has not answered this many tries in a row gets one round a second, until it answers. */
-const SILENT_AFTER = 4 * MAX_IN_FLIGHT;
+const SILENT_AFTER = 4 * MAX_CALLS;
 
-/** Sends the messages of one receiver. Each has a lane of its own, so that a slow one delays no other. */
+/**
+ * Sends the messages of one receiver. Each has a lane of its own, so that a slow one delays no other. A lane that is
+ * keeping up is handed new messages, claimed as they are written, and so reads nothing. Otherwise it claims them.
+ */
 export class Lane {
   private readonly loop: Loop;
-  private readonly inFlight = new Set<Promise<void>>();
-  private readonly finished: Attempt[] = [];
+  private readonly parcels = new Parcels();
+  private readonly attempts: AttemptLog;
+  private readonly calls = new Set<Promise<void>>();
   private readonly stopping = new AbortController();
+  private held = 0;
+  /** When to look for messages to claim, and whether the last look left some behind. */
+  private lookAt: Date | undefined = new Date(0);
+  private isBehind = true;
   private unanswered = 0;
-  private restUntil: Date | undefined;
+  private restUntil = new Date(0);
 
   constructor(
     private readonly destination: string,
     private readonly courier: Courier,
     private readonly database: Database,
-    private readonly raiseAlert: RaiseAlert,
+    raiseAlert: RaiseAlert,
     private readonly clock: Clock,
     private readonly log: Log,
   ) {
-    setMaxListeners(MAX_IN_FLIGHT, this.stopping.signal);
+    setMaxListeners(0, this.stopping.signal);
+    this.attempts = new AttemptLog(destination, courier, database, raiseAlert, clock);
     this.loop = new Loop(`outbox ${destination}`, () => this.pass(), MINUTE, clock, log);
     this.loop.start();
   }
 
+  /** How many new messages it would take by hand. */
+  get room(): number {
+    return this.isBehind || this.isSilent ? 0 : this.space;
+  }
+
+  hand(messages: OutboxMessage[]): void {
+    this.take(messages);
+    this.loop.wake();
+  }
+
+  /** There may be messages to claim. */
   wake(): void {
+    this.lookBy(this.clock.now());
     this.loop.wake();
   }
 
   async stop(): Promise<void> {
     await this.loop.stop();
     const timer = setTimeout(() => this.stopping.abort(), STOP_GRACE_MS);
-    await Promise.all(this.inFlight);
+    await Promise.all(this.calls);
     clearTimeout(timer);
-    const failure = await this.recordFinished();
-    if (failure) this.log.error({ err: failure }, 'some deliveries could not be recorded and will be repeated');
+    try {
+      await this.attempts.write();
+      await this.release(this.parcels.takeAll());
+    } catch (error) {
+      this.log.error({ err: error }, 'some deliveries could not be recorded and will be repeated');
+    }
+  }
+
+  private get isSilent(): boolean {
+    return this.unanswered >= SILENT_AFTER;
+  }
+
+  private get space(): number {
+    return (this.isSilent ? MAX_CALLS : this.parcels.isBatching ? MAX_HELD_FOR_BATCHES : MAX_HELD) - this.held;
+  }
+
+  private take(messages: OutboxMessage[]): void {
+    this.held += messages.length;
+    this.parcels.add(messages);
+  }
+
+  private lookBy(time: Date): void {
+    this.lookAt = earlierOf(time, this.lookAt ?? time);
   }
 
   private async pass(): Promise<Date | undefined> {
-    const resting =
-      this.unanswered >= SILENT_AFTER && this.restUntil !== undefined && this.clock.now() < this.restUntil;
-    const hadResults = this.finished.length > 0;
+    await this.send();
+    const lookAt = this.lookAt && this.isSilent ? laterOf(this.lookAt, this.restUntil) : this.lookAt;
     // Started together, so that on SQLite they share a commit.
-    const recording = this.recordFinished();
-    const sent = await this.claimAndSend(resting ? 0 : MAX_IN_FLIGHT - this.inFlight.size).finally(() => recording);
-    const failure = await recording;
-    if (failure) throw failure;
-    if (resting) return this.restUntil;
+    const recording = this.attempts.write().then((dueAt) => dueAt && this.lookBy(dueAt));
+    const looking = lookAt && lookAt <= this.clock.now() && this.space > 0 ? this.look() : undefined;
+    await Promise.allSettled([recording, looking]);
+    await Promise.all([recording, looking]);
+    await this.send();
     // A full lane is woken by the next answer.
-    if (this.inFlight.size >= MAX_IN_FLIGHT) return undefined;
-    const dueAt = (await store.nextDue(this.database.db, { destination: this.destination }))[0]?.due_at ?? undefined;
-    // What is due and yet could not be claimed is locked by another transaction.
-    return dueAt && sent === 0 && !hadResults ? laterOf(dueAt, later(this.clock.now(), LOCKED_RETRY_MS)) : dueAt;
+    if (this.space <= 0) return undefined;
+    return this.lookAt && this.isSilent ? laterOf(this.lookAt, this.restUntil) : this.lookAt;
   }
 
-  /** A transaction each, so that none holds one queue's row while it waits for another's. Returns a failure, if any. */
-  private async recordFinished(): Promise<Error | undefined> {
-    let failure: Error | undefined;
-    const record = (attempt: Attempt): Promise<void> =>
-      this.record(attempt).catch((error: Error) => {
-        // Kept, so that a short outage of the database repeats no delivery.
-        if (this.clock.now() < attempt.message.due_at!) this.finished.push(attempt);
-        failure = error;
+  private async look(): Promise<void> {
+    const { destination, database, clock, space: count } = this;
+    this.lookAt = undefined;
+    try {
+      const claimed = await database.transaction(({ db }) => {
+        const now = clock.now();
+        return store.claimDue(db, { destination, now, until: later(now, CLAIM_MS), claim: randomUUID(), count });
       });
-    await Promise.all(this.finished.splice(0).map(record));
-    return failure;
+      this.take(claimed);
+      if (claimed.length > 0) this.restUntil = later(clock.now(), SECOND);
+      this.isBehind = claimed.length === count;
+      const dueAt = this.isBehind ? clock.now() : (await store.nextDue(database.db, { destination }))[0]?.due_at;
+      // What is due and yet could not be claimed is locked by another transaction.
+      if (dueAt) this.lookBy(claimed.length === 0 ? laterOf(dueAt, later(clock.now(), LOCKED_RETRY_MS)) : dueAt);
+    } catch (error) {
+      this.lookBy(clock.now());
+      throw error;
+    }
   }
 
-  private async record(attempt: Attempt): Promise<void> {
-    const { message, outcome } = attempt;
-    const { kind, receiverId } = parseDestination(this.destination);
-    const name = isOutOfTime(attempt) ? await this.courier.nameOf(receiverId) : undefined;
-    await this.database.transaction(async (tx) => {
-      if (await recordAttempt(tx.db, attempt, this.clock.now()))
-        await this.raiseAlert(
-          tx,
-          'parked',
-          `Message ${message.id} to the ${kind} "${name ?? '(deleted)'}": ${outcome.error}`,
-        );
-    });
+  private async send(): Promise<void> {
+    if (this.parcels.isEmpty || this.calls.size >= MAX_CALLS) return;
+    const carrier = await this.courier.connect(parseDestination(this.destination).receiverId);
+    // After a long wait, a claim could run out in mid-delivery and a second node send the message too.
+    const stale = this.parcels.takeExpiring(later(this.clock.now(), DELIVERY_DEADLINE_MS));
+    while (this.calls.size < MAX_CALLS && !this.parcels.isEmpty) this.launch(this.parcels.next(carrier), carrier);
+    await this.release(stale);
   }
 
-  private async claimAndSend(count: number): Promise<number> {
-    if (count <= 0) return 0;
-    const { destination } = this;
-    const claimed = await this.database.transaction(({ db }) => {
-      const now = this.clock.now();
-      return store.claimDue(db, { destination, now, until: later(now, CLAIM_MS), claim: randomUUID(), count });
-    });
-    if (claimed.length === 0) return 0;
-    this.restUntil = later(this.clock.now(), SECOND);
-    const send = await this.courier.connect(parseDestination(destination).receiverId);
-    // After a long wait for the database, the claim could run out in mid-delivery and a second node send it too.
-    if (later(this.clock.now(), DELIVERY_DEADLINE_MS) > claimed[0]!.due_at!) return 0;
-    for (const message of claimed) this.launch(message, send);
-    return claimed.length;
+  private async release(messages: OutboxMessage[]): Promise<void> {
+    if (messages.length === 0) return;
+    this.held -= messages.length;
+    this.lookBy(this.clock.now());
+    await this.database.transaction(({ db }) => store.releaseClaims(db, messages, this.clock.now()));
   }
 
-  private launch(message: OutboxMessage, send: Send): void {
-    const flight = this.attempt(message, send)
-      .then((attempt) => void this.finished.push(attempt))
-      // The claim runs out, and the message is tried again.
-      .catch((error: unknown) => this.log.error({ err: error, messageId: message.id }, 'could not give up a message'))
+  private launch(parcel: OutboxMessage[], carrier: Carrier): void {
+    const call = this.deliver(parcel, carrier)
+      .catch((error: unknown) => {
+        // The claim runs out, and the message is tried again.
+        this.lookBy(parcel[0]!.due_at!);
+        this.log.error({ err: error, messageId: parcel[0]!.id }, 'could not give up a message');
+      })
       .finally(() => {
-        this.inFlight.delete(flight);
+        this.held -= parcel.length;
+        this.calls.delete(call);
         this.loop.wake();
       });
-    this.inFlight.add(flight);
+    this.calls.add(call);
   }
 
-  private async attempt(message: OutboxMessage, send: Send): Promise<Attempt> {
-    const at = this.clock.now();
-    const outcome = await send(message, this.stopping.signal).catch((error: unknown) => notSent(messageOf(error)));
-    const attempt = { message, outcome, at };
-    this.unanswered = outcome.result === 'failed' && outcome.httpStatus === null ? this.unanswered + 1 : 0;
-    const facts = { messageId: message.id, destination: this.destination, error: outcome.error };
-    if (isOutOfTime(attempt)) {
-      this.log.error(facts, this.courier.giveUp ? 'message given up' : 'message parked');
-      if (!this.courier.giveUp) return attempt;
-      await this.courier.giveUp(message, outcome.error ?? '');
-      return { ...attempt, outcome: { ...outcome, result: 'refused' } };
+  private async deliver(parcel: OutboxMessage[], carrier: Carrier): Promise<void> {
+    const [at, { signal }] = [this.clock.now(), this.stopping];
+    const sending =
+      parcel.length > 1 ? carrier.sendMany!(parcel, signal) : carrier.send(parcel[0]!, signal).then((one) => [one]);
+    const outcomes: Outcome[] = await sending.catch((error: unknown) => parcel.map(() => notSent(messageOf(error))));
+    const [first] = outcomes as [Outcome];
+    this.unanswered = first.result === 'failed' && first.httpStatus === null ? this.unanswered + 1 : 0;
+    this.parcels.learn(parcel[0]!.target, first.batchLimit);
+    for (const [i, message] of parcel.entries()) {
+      const attempt = { message, outcome: outcomes[i]!, at };
+      this.attempts.add(attempt.outcome.result === 'failed' ? await this.afterFailure(attempt) : attempt);
     }
-    if (outcome.result === 'failed' && message.failures === 0)
-      this.log.warn(facts, 'delivery failed and will be retried');
-    return attempt;
+  }
+
+  private async afterFailure(attempt: Attempt): Promise<Attempt> {
+    const { message, outcome } = attempt;
+    const facts = { messageId: message.id, destination: this.destination, error: outcome.error };
+    if (!isOutOfTime(attempt)) {
+      // Once it is silent, a line for each message would only flood the log.
+      if (message.failures === 0 && !this.isSilent) this.log.warn(facts, 'delivery failed and will be retried');
+      return attempt;
+    }
+    this.log.error(facts, this.courier.giveUp ? 'message given up' : 'message parked');
+    if (!this.courier.giveUp) return attempt;
+    await this.courier.giveUp(message, outcome.error ?? '');
+    return { ...attempt, outcome: { ...outcome, result: 'refused' } };
   }
 }

@@ -1,10 +1,16 @@
 import type { MessageState } from '../schema-types.js';
-import { DELETE_BATCH_SIZE } from '../storage/batches.js';
-import type { Queries, Row } from '../storage/database.js';
+import { DELETE_BATCH_SIZE, batches } from '../storage/batches.js';
+import { type Queries, type Row, isOnServer } from '../storage/database.js';
+import { rowInserter } from '../storage/insert-rows.js';
 import { prepared } from '../storage/prepared.js';
 import type { OutboxMessage } from './courier.js';
 
-export const insertMessage = prepared((db, row: Omit<OutboxMessage, 'id'>) => db.insertInto('outbox').values(row));
+const insertRows = rowInserter('outbox', 'id', 'webhook_id');
+
+export async function insertMessages(db: Queries, rows: Omit<OutboxMessage, 'id'>[]): Promise<OutboxMessage[]> {
+  const ids = new Map((await insertRows(db, rows)).map(({ id, webhook_id }) => [webhook_id, id as number]));
+  return rows.map((row) => ({ id: ids.get(row.webhook_id)!, ...row }));
+}
 
 const followTail = prepared((db, { queue }: { queue: string }) =>
   db
@@ -21,11 +27,31 @@ const followTail = prepared((db, { queue }: { queue: string }) =>
 );
 
 /**
- * Whether a new message must wait behind another. The write locks that message, so whoever finishes it either has
- * done so already or will find its follower.
+ * The queues in which a new message must wait behind another. The write locks that message, so whoever finishes it
+ * either has done so already or will find its follower.
  */
-export async function joinQueue(db: Queries, queue: string): Promise<boolean> {
-  return (await followTail(db, { queue })).length > 0;
+export async function joinQueues(db: Queries, queues: string[]): Promise<Set<string>> {
+  const busy = new Set<string>();
+  if (queues.length === 1 || !isOnServer(db)) {
+    for (const queue of queues) if ((await followTail(db, { queue })).length > 0) busy.add(queue);
+    return busy;
+  }
+  for (const batch of batches(queues)) {
+    const tails = db
+      .selectFrom('outbox')
+      .select((eb) => eb.fn.max('id').as('id'))
+      .where('queue', 'in', batch)
+      .groupBy('queue');
+    const update = db.updateTable('outbox').set((eb) => ({ followers: eb('followers', '+', 1) }));
+    const ids = (await update.where('id', 'in', tails).where('finished_at', 'is', null).returning('id').execute()).map(
+      ({ id }) => id,
+    );
+    for (const { queue } of ids.length > 0
+      ? await db.selectFrom('outbox').select('queue').where('id', 'in', ids).execute()
+      : [])
+      busy.add(queue);
+  }
+  return busy;
 }
 
 export const releaseFollower = prepared((db, { queue, afterId, now }: { queue: string; afterId: number; now: Date }) =>
@@ -38,7 +64,8 @@ export const releaseFollower = prepared((db, { queue, afterId, now }: { queue: s
         .select((eb) => eb.fn.min('id').as('id'))
         .where('queue', '=', queue)
         .where('id', '>', afterId),
-    ),
+    )
+    .returning('id'),
 );
 
 interface Claim {
@@ -88,9 +115,44 @@ export const settleClaimed = prepared(
       .returning('id'),
 );
 
-export const insertAttempt = prepared((db, row: Row<'outbox_attempts'>) =>
-  db.insertInto('outbox_attempts').values(row),
-);
+/** For messages that have one claim and have never been tried. Returns those that still had the claim, and their followers' count. */
+export async function settleDelivered(
+  db: Queries,
+  ids: number[],
+  claim: string,
+  now: Date,
+): Promise<Pick<OutboxMessage, 'id' | 'followers'>[]> {
+  const delivered = { state: 'delivered', attempts: 1, due_at: null, finished_at: now, claim: null } as const;
+  const settled = await db
+    .updateTable('outbox')
+    .set(delivered)
+    .where('id', 'in', ids)
+    .where('claim', '=', claim)
+    .returning('id')
+    .execute();
+  if (settled.length === 0) return [];
+  return db
+    .selectFrom('outbox')
+    .select(['id', 'followers'])
+    .where(
+      'id',
+      'in',
+      settled.map(({ id }) => id),
+    )
+    .execute();
+}
+
+export async function releaseClaims(db: Queries, messages: OutboxMessage[], now: Date): Promise<void> {
+  for (const { id, claim } of messages)
+    await db
+      .updateTable('outbox')
+      .set({ claim: null, due_at: now })
+      .where('id', '=', id)
+      .where('claim', '=', claim)
+      .execute();
+}
+
+export const insertAttempts = rowInserter('outbox_attempts');
 
 export async function deleteAttempt(db: Queries, messageId: number, number: number): Promise<void> {
   await db.deleteFrom('outbox_attempts').where('message_id', '=', messageId).where('number', '=', number).execute();
@@ -188,11 +250,16 @@ export async function unpark(db: Queries, { id, queue }: OutboxMessage, now: Dat
   return unparked !== undefined;
 }
 
-export function countUnfinished(db: Queries): Promise<{ state: MessageState; count: number; oldest_at: Date }[]> {
-  return db
+export async function countUnfinished(db: Queries): Promise<{ state: MessageState; count: number; oldest_at: Date }[]> {
+  // By id, which the index has, so that a long backlog's rows are not read.
+  const counts = db
     .selectFrom('outbox')
-    .select((eb) => ['state', eb.fn.countAll<number>().as('count'), eb.fn.min('created_at').as('oldest_at')])
+    .select((eb) => ['state', eb.fn.countAll<number>().as('count'), eb.fn.min('id').as('oldest')])
     .where('finished_at', 'is', null)
-    .groupBy('state')
+    .groupBy('state');
+  return db
+    .selectFrom(counts.as('counts'))
+    .innerJoin('outbox', 'outbox.id', 'counts.oldest')
+    .select(['counts.state', 'counts.count', 'outbox.created_at as oldest_at'])
     .execute();
 }

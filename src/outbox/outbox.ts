@@ -5,8 +5,8 @@ import { Loop } from '../runtime/loop.js';
 import type { Database, Transaction } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
 import { SECOND, later } from '../time/durations.js';
-import { type Courier, type CourierKind, parseDestination } from './courier.js';
-import { Lane } from './lane.js';
+import { type Courier, type CourierKind, type OutboxMessage, parseDestination } from './courier.js';
+import { CLAIM_MS, Lane } from './lane.js';
 import * as store from './outbox-store.js';
 import { PATIENCE_MS } from './retry-policy.js';
 
@@ -37,6 +37,10 @@ export class Outbox {
   private readonly couriers = new Map<CourierKind, Courier>();
   private readonly lanes = new Map<string, Lane>();
   private readonly survey: Loop;
+  /** For each transaction, how many messages it will hand to each lane. */
+  private readonly handed = new WeakMap<Transaction, Map<string, number>>();
+  /** A message is handed over only as it is written, so one claim serves for all of them. */
+  private readonly claim = randomUUID();
   private running = false;
 
   constructor(
@@ -56,27 +60,54 @@ export class Outbox {
     return this.couriers.get(parseDestination(destination).kind)!;
   }
 
-  async add(tx: Transaction, { destination, queue, isFirst, target, body }: NewMessage): Promise<void> {
+  add(tx: Transaction, message: NewMessage): Promise<void> {
+    return this.addAll(tx, [message]);
+  }
+
+  /** No two may be for one queue. */
+  async addAll(tx: Transaction, messages: NewMessage[]): Promise<void> {
+    if (messages.length === 0) return;
     const now = this.clock.now();
-    const behind = !isFirst && (await store.joinQueue(tx.db, queue));
-    await store.insertMessage(tx.db, {
-      webhook_id: `msg_${randomUUID()}`,
-      destination,
-      queue,
-      target,
-      body,
-      state: behind ? 'queued' : 'pending',
-      followers: 0,
-      attempts: 0,
-      failures: 0,
-      claim: null,
-      last_error: null,
-      created_at: now,
-      due_at: behind ? null : now,
-      expires_at: later(now, PATIENCE_MS),
-      finished_at: null,
+    const busy = await store.joinQueues(
+      tx.db,
+      messages.flatMap(({ queue, isFirst }) => (isFirst ? [] : queue)),
+    );
+    const handed = this.handed.get(tx) ?? new Map<string, number>();
+    this.handed.set(tx, handed);
+    const rows = messages.map(({ destination, queue, target, body }): Omit<OutboxMessage, 'id'> => {
+      const count = handed.get(destination) ?? 0;
+      const isHanded = this.running && !busy.has(queue) && count < (this.lanes.get(destination)?.room ?? 0);
+      if (isHanded) handed.set(destination, count + 1);
+      return {
+        webhook_id: `msg_${randomUUID()}`,
+        destination,
+        queue,
+        target,
+        body,
+        state: busy.has(queue) ? 'queued' : 'pending',
+        followers: 0,
+        attempts: 0,
+        failures: 0,
+        claim: isHanded ? this.claim : null,
+        last_error: null,
+        created_at: now,
+        due_at: busy.has(queue) ? null : later(now, isHanded ? CLAIM_MS : 0),
+        expires_at: later(now, PATIENCE_MS),
+        finished_at: null,
+      };
     });
-    if (!behind) tx.afterCommit(() => this.wake(destination));
+    const pending = (await store.insertMessages(tx.db, rows)).filter(({ state }) => state === 'pending');
+    for (const destination of new Set(pending.map((message) => message.destination))) {
+      const own = pending.filter((message) => message.destination === destination);
+      const claimed = own.filter(({ claim }) => claim !== null);
+      if (claimed.length > 0) tx.afterCommit(this.handerOf(destination, claimed));
+      if (claimed.length < own.length) tx.afterCommit(this.handerOf(destination));
+    }
+  }
+
+  /** Made apart from its caller, so that it keeps no other message in memory until the commit. */
+  private handerOf(destination: string, claimed?: OutboxMessage[]): () => void {
+    return () => (claimed ? this.lanes.get(destination)!.hand(claimed) : this.wake(destination));
   }
 
   async removeQueue(tx: Transaction, queue: string): Promise<void> {

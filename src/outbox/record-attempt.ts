@@ -1,4 +1,4 @@
-import type { Queries } from '../storage/database.js';
+import type { Queries, Row } from '../storage/database.js';
 import { later } from '../time/durations.js';
 import type { OutboxMessage, Outcome } from './courier.js';
 import * as store from './outbox-store.js';
@@ -18,23 +18,53 @@ export function isOutOfTime({ message, outcome, at }: Attempt): boolean {
   return outcome.result === 'failed' && at >= message.expires_at;
 }
 
-/** Returns whether this has parked the message. */
-export async function recordAttempt(db: Queries, attempt: Attempt, now: Date): Promise<boolean> {
-  const { message, outcome, at } = attempt;
+/** The usual case, which is written for many at once. */
+export function isFirstDelivery({ message, outcome }: Attempt): boolean {
+  return outcome.result === 'delivered' && message.attempts === 0;
+}
+
+/** Returns the time if this has made another message due. */
+export async function recordFirstDeliveries(db: Queries, attempts: Attempt[], now: Date): Promise<Date | undefined> {
+  const byId = new Map(attempts.map((attempt) => [attempt.message.id, attempt]));
+  const settled = [];
+  for (const claim of new Set(attempts.map(({ message }) => message.claim!))) {
+    const ids = attempts.filter(({ message }) => message.claim === claim).map(({ message }) => message.id);
+    settled.push(...(await store.settleDelivered(db, ids, claim, now)));
+  }
+  await store.insertAttempts(
+    db,
+    settled.map(({ id }) => attemptRow(byId.get(id)!)),
+  );
+  const followed = settled.filter(({ followers }) => followers > 0);
+  for (const { id } of followed)
+    await store.releaseFollower(db, { queue: byId.get(id)!.message.queue, afterId: id, now });
+  return followed.length > 0 ? now : undefined;
+}
+
+/** `dueAt` is when it, or the message behind it, is to be sent. */
+export async function recordAttempt(
+  db: Queries,
+  attempt: Attempt,
+  now: Date,
+): Promise<{ isParked: boolean; dueAt?: Date }> {
+  const { id, claim, queue } = attempt.message;
   const settlement = settlementOf(attempt, now);
-  const [settled] = await store.settleClaimed(db, { id: message.id, claim: message.claim, ...settlement });
-  if (!settled) return false;
-  const number = settlement.attempts;
-  await store.insertAttempt(db, {
+  if ((await store.settleClaimed(db, { id, claim, ...settlement })).length === 0) return { isParked: false };
+  await store.insertAttempts(db, [attemptRow(attempt)]);
+  if (settlement.attempts > KEPT_FIRST + KEPT_LAST) await store.deleteAttempt(db, id, settlement.attempts - KEPT_LAST);
+  const isFollowed =
+    settlement.finished_at && (await store.releaseFollower(db, { queue, afterId: id, now })).length > 0;
+  return { isParked: settlement.state === 'parked', dueAt: isFollowed ? now : (settlement.due_at ?? undefined) };
+}
+
+function attemptRow({ message, outcome, at }: Attempt): Row<'outbox_attempts'> {
+  return {
     message_id: message.id,
-    number,
+    number: message.attempts + 1,
     attempted_at: at,
     http_status: outcome.httpStatus,
     error: outcome.error,
-  });
-  if (number > KEPT_FIRST + KEPT_LAST) await store.deleteAttempt(db, message.id, number - KEPT_LAST);
-  if (settlement.finished_at) await store.releaseFollower(db, { queue: message.queue, afterId: message.id, now });
-  return settlement.state === 'parked';
+  };
 }
 
 function settlementOf(attempt: Attempt, now: Date): store.Settlement {

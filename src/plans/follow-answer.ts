@@ -5,9 +5,9 @@ import { awaitedInWords, noInstanceInWords } from '../protocol/bind-states.js';
 import type { Follow, FollowDefinition, JobStatus } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
 import { showInstant } from '../time/instants.js';
-import type { Forecast } from './forecast.js';
 import { type InstanceRow, findInstanceAt, timelineOf } from './instance-store.js';
 import { matchInstance, predatesRetirement, without } from './match-instance.js';
+import type { PlanReader } from './plan-reader.js';
 import { hasRunCyclesAt, phaseAt } from './stream-facts.js';
 import type { StreamRow } from './stream-store.js';
 import { findAwaited } from './whole-instance.js';
@@ -60,7 +60,7 @@ export async function answerFollow(
   db: Queries,
   { stream, at, definition, matchedAt }: Follower,
   target: StreamRow | undefined,
-  forecast?: Forecast,
+  forecast?: PlanReader,
 ): Promise<FollowAnswer> {
   const { criteria = { type: 'closest-preceding' }, ifNoMatch, job } = definition;
   const question = { at, criteria, timeZone: phaseAt(stream, at)?.timeZone ?? 'UTC' };
@@ -96,7 +96,7 @@ export async function answerFollow(
   const { id, state, scheduled_at } = instance;
   if (state === 'deleted') return answer('instance-removed', scheduled_at);
   const awaited = state === 'current' ? await findAwaited(db, id, nameKey(job)) : undefined;
-  const hasJob = state === 'current' ? awaited !== undefined : (forecast?.willHave(instance, nameKey(job)) ?? true);
+  const hasJob = state === 'current' ? awaited !== undefined : (forecast?.willHave?.(instance, nameKey(job)) ?? true);
   return {
     ...answer(hasJob ? 'matched' : 'job-not-in-instance', scheduled_at),
     instanceId: id,

@@ -1,38 +1,32 @@
-import type { Timeline } from '../matching/choose-instance.js';
 import { nameKey } from '../names.js';
 import type { Queries } from '../storage/database.js';
 import { fromJson } from '../storage/json-columns.js';
 import { DAY, later } from '../time/durations.js';
 import { type StoredDefinition, readDefinition } from './definition-store.js';
-import { type InstanceRow, newInstance, timelineOf } from './instance-store.js';
+import { type InstanceRow, newInstance } from './instance-store.js';
+import { type PlanReader, readerOf } from './plan-reader.js';
 import { loadSchedule } from './planner.js';
 import type { StreamRow } from './stream-store.js';
 import { WHOLE_INSTANCE_KEY } from './whole-instance.js';
 
 export const FORECAST_MS = 5 * 366 * DAY;
 
-export interface Forecast {
-  /** The plan, and past its end what the run cycles will add. */
-  timeline: Timeline<InstanceRow>;
-  /** For an instance that has no jobs yet. */
-  willHave(instance: InstanceRow, jobKey: string): boolean;
-}
-
-/** `draft` stands in for the saved definition, none of whose runs are in the plan. */
+/** The plan, and past its end what the run cycles will add. `draft` stands in for the saved definition, none of whose runs are in the plan. */
 export async function forecastOf(
   db: Queries,
   stream: StreamRow,
   now: Date,
   draft?: StoredDefinition,
-): Promise<Forecast> {
+): Promise<PlanReader> {
   const stored = draft ?? (await readDefinition(db, stream.id));
   const schedule = stored && (await loadSchedule(db, stored));
-  const planned = timelineOf(db, stream);
+  const { timeline: planned, ...reader } = readerOf(db, stream);
   const from = Math.max(+((draft ? null : stream.long_term_end_at) ?? -Infinity), schedule?.start ?? Infinity);
   const end = later(now, FORECAST_MS);
   const coming = (time: number | undefined): InstanceRow | undefined =>
     time === undefined ? undefined : { id: 0, ...newInstance(stream, new Date(time)) };
   return {
+    ...reader,
     timeline: {
       ...planned,
       longTermEnd: end,

@@ -5,6 +5,7 @@ import type { Clock } from '../time/clock.js';
 import { MINUTE } from '../time/durations.js';
 import { isoOrNull, laterOf, parseOptionalInstant } from '../time/instants.js';
 import { readDefinition } from './definition-store.js';
+import type { PlanEvents } from './plan-events.js';
 import { checkPlanSize } from './plan-size.js';
 import { type PlanEnds, lockPlan, readPlan, updatePlan } from './plan-store.js';
 import { type Planner, isBehind, loadSchedule } from './planner.js';
@@ -28,6 +29,7 @@ export class Horizon {
   constructor(
     private readonly database: Database,
     private readonly planner: Planner,
+    private readonly events: PlanEvents,
     private readonly policy: PlanPolicy,
     private readonly clock: Clock,
   ) {}
@@ -48,6 +50,7 @@ export class Horizon {
     await this.checkSizes(furthest(await readPlan(this.database.db), wanted));
     await this.moveEnds(wanted);
     await this.catchUp();
+    await this.events.emit('extended');
     return this.read();
   }
 
@@ -82,7 +85,9 @@ export class Horizon {
   private async checkSizes(ends: PlanEnds): Promise<void> {
     const { db } = this.database;
     for await (const streams of streamBatches(db, ends)) {
-      for (const stream of streams) {
+      for (const [i, stream] of streams.entries()) {
+        // SQLite answers at once, so nothing else would let other calls in.
+        if (i % 50 === 0) await new Promise(setImmediate);
         const stored = await readDefinition(db, stream.id);
         if (!stored?.eras.length) continue;
         const schedule = await loadSchedule(db, stored);
@@ -95,7 +100,6 @@ export class Horizon {
           ends,
         );
       }
-      await new Promise(setImmediate);
     }
   }
 
@@ -115,7 +119,7 @@ export class Horizon {
           const stream = await lockStreamById(tx.db, id);
           if (stream) await this.planner.advance(tx, stream, ends);
           return stream !== undefined && isBehind(stream, ends);
-        });
+        }, 'background');
       }
     };
     for await (const streams of streamBatches(this.database.db, ends)) {

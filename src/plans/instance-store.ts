@@ -38,6 +38,29 @@ export const instancesFrom = prepared((db, { streamId, time, count }: Around) =>
     .limit(count),
 );
 
+/** For each question, the latest instance at or before its time. Oldest first. */
+export function findLatestInstances(db: Queries, questions: { stream: StreamRow; at: Date }[]): Promise<InstanceRow[]> {
+  const latest = questions.map(({ stream, at }) =>
+    db.selectNoFrom(
+      db
+        .selectFrom('instances')
+        .select('id')
+        .where('stream_id', '=', stream.id)
+        .where('scheduled_at', '<=', at)
+        .orderBy('scheduled_at', 'desc')
+        .limit(1)
+        .as('id'),
+    ),
+  );
+  const ids = latest.reduce((all, one) => all.unionAll(one));
+  return db
+    .selectFrom('instances')
+    .selectAll()
+    .where('id', 'in', ids.$castTo<{ id: number }>())
+    .orderBy('scheduled_at')
+    .execute();
+}
+
 export function timelineOf(db: Queries, stream: StreamRow): Timeline<InstanceRow> {
   const { id: streamId, first_purged_at: first, last_purged_at: last } = stream;
   return {

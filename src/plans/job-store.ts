@@ -13,6 +13,16 @@ export async function findJob(db: Queries, instanceId: number, key: string): Pro
   return (await byName(db, { instanceId, key }))[0];
 }
 
+export async function findJobsAmong(db: Queries, instanceIds: number[], keys: string[]): Promise<JobRow[]> {
+  if (instanceIds.length === 0) return [];
+  return db
+    .selectFrom('jobs')
+    .selectAll()
+    .where('instance_id', 'in', instanceIds)
+    .where('name_key', 'in', keys)
+    .execute();
+}
+
 export function findJobById(db: Queries, id: number): Promise<JobRow | undefined> {
   return db.selectFrom('jobs').selectAll().where('id', '=', id).executeTakeFirst();
 }

@@ -19,6 +19,8 @@ export interface PlanListener {
   jobsPlanned?(tx: Transaction, instanceIds: number[]): Promise<BrokenBind[]>;
   /** These instances are about to be removed. */
   removingInstances?(tx: Transaction, instanceIds: number[]): Promise<BrokenBind[]>;
+  /** The one call outside a transaction: an extension answers when this resolves. */
+  extended?(): Promise<void>;
   jobChanged?(tx: Transaction, job: JobRow): Promise<void>;
   /** A job that this engine runs is ready and its time has come. */
   jobDue?(tx: Transaction, target: LockedJob): Promise<void>;

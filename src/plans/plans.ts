@@ -45,7 +45,7 @@ export class Plans {
     this.followChecks = new Loop('follows', () => checks.pass(), 5 * SECOND, clock, log);
     const planner = new Planner(this.events, this.launcher, this.statuses, followers, clock);
     this.importInstances = (scope, request) => importInstances(database, planner, scope, request, clock.now());
-    this.horizon = new Horizon(database, planner, policy, clock);
+    this.horizon = new Horizon(database, planner, this.events, policy, clock);
     this.catalog = new Catalog(database, this.events);
     this.definitions = new DefinitionWriter(database, planner, this.events, clock);
     this.instances = new Instances(database, planner, this.statuses, followers, this.events);

@@ -1,8 +1,9 @@
-import { DELETE_BATCH_SIZE } from '../storage/batches.js';
+import { DELETE_BATCH_SIZE, groupsOf } from '../storage/batches.js';
 import type { Database, Queries } from '../storage/database.js';
 import { later } from '../time/durations.js';
 import { earlierOf, laterOf } from '../time/instants.js';
-import { deleteInstances, findInstances, instancesUpTo } from './instance-store.js';
+import { readDefinition } from './definition-store.js';
+import { type Span, deleteInstances, findInstances, instancesUpTo } from './instance-store.js';
 import { lockPlan, readPlan, updatePlan } from './plan-store.js';
 import { type StreamRow, lockStreamById, streamBatches, updateStream } from './stream-store.js';
 
@@ -13,6 +14,8 @@ export interface InstancePurge {
   /** Which of these instances must stay. */
   inUse(db: Queries, instanceIds: number[]): Promise<number[]>;
 }
+
+const JOBS_A_STEP = 2000;
 
 interface Step {
   count: number;
@@ -31,20 +34,30 @@ export async function purgeInstances(database: Database, purge: InstancePurge): 
   if (!cut) return 0;
   let purged = 0;
   for await (const streams of streamBatches(database.db)) {
-    for (const { id } of streams) {
-      if ((await newestBefore(database.db, id, cut, 2)).length < 2) continue;
-      for (
-        let step: Step = { count: 0, next: null };
-        step.next !== undefined && !purge.stopping?.aborted;
-        purged += step.count
-      ) {
-        const from: Date | null = step.next;
-        step = await (purge.dryRun
-          ? purgeStep(database.db, purge, id, from, cut)
-          : database.transaction(({ db }) => purgeStep(db, purge, id, from, cut)));
-      }
+    // On SQLite they share a commit. On a server they would only wait for each other.
+    for (const some of groupsOf(database.isShared ? 1 : 20, streams)) {
+      for (const count of await Promise.all(some.map(({ id }) => purgeStream(database, purge, id, cut))))
+        purged += count;
+      await new Promise(setImmediate);
     }
-    await new Promise(setImmediate);
+  }
+  return purged;
+}
+
+async function purgeStream(database: Database, purge: InstancePurge, id: number, cut: Date): Promise<number> {
+  if ((await newestBefore(database.db, id, cut, 2)).length < 2) return 0;
+  const jobs = (await readDefinition(database.db, id))?.definition.jobs.length ?? 1;
+  const size = Math.min(DELETE_BATCH_SIZE, Math.ceil(JOBS_A_STEP / jobs));
+  let purged = 0;
+  for (
+    let step: Step = { count: 0, next: null };
+    step.next !== undefined && !purge.stopping?.aborted;
+    purged += step.count
+  ) {
+    const span: Span = { from: step.next, count: size };
+    step = await (purge.dryRun
+      ? purgeStep(database.db, purge, id, span, cut)
+      : database.transaction(({ db }) => purgeStep(db, purge, id, span, cut), 'background'));
   }
   return purged;
 }
@@ -74,18 +87,10 @@ function newestBefore(db: Queries, streamId: number, cut: Date, count: number): 
   return instancesUpTo(db, { streamId, time: later(cut, -1), count });
 }
 
-async function purgeStep(
-  db: Queries,
-  purge: InstancePurge,
-  streamId: number,
-  from: Date | null,
-  cut: Date,
-): Promise<Step> {
+async function purgeStep(db: Queries, purge: InstancePurge, streamId: number, span: Span, cut: Date): Promise<Step> {
   const locked = purge.dryRun ? undefined : await lockStreamById(db, streamId);
   const [newest] = await newestBefore(db, streamId, cut, 1);
-  const old = newest
-    ? await findInstances(db, streamId, { from, before: newest.scheduled_at, count: DELETE_BATCH_SIZE })
-    : [];
+  const old = newest ? await findInstances(db, streamId, { ...span, before: newest.scheduled_at }) : [];
   if (old.length === 0) return { count: 0 };
   const inUse = new Set(
     await purge.inUse(
@@ -101,5 +106,5 @@ async function purgeStep(
     );
     await notePurged(db, locked, unused[0]!.scheduled_at, unused.at(-1)!.scheduled_at);
   }
-  return { count: unused.length, next: later(old.at(-1)!.scheduled_at, 1) };
+  return { count: unused.length, next: old.length < span.count! ? undefined : later(old.at(-1)!.scheduled_at, 1) };
 }

@@ -1,7 +1,7 @@
 import type { Scope } from '../access/scope.js';
 import { type StreamName, nameKey, streamKey } from '../names.js';
 import { BATCH_SIZE, batches } from '../storage/batches.js';
-import type { Queries, Row } from '../storage/database.js';
+import { type Queries, type Row, isOnServer } from '../storage/database.js';
 import { prepared } from '../storage/prepared.js';
 import { type PlanEnds, lockPlan } from './plan-store.js';
 
@@ -61,7 +61,15 @@ export async function lockStreamById(db: Queries, id: number): Promise<StreamRow
 export async function lockStreams(db: Queries, names: readonly StreamName[]): Promise<(name: StreamName) => StreamRow> {
   const byKey = new Map(names.map((name) => [streamKey(name), name]));
   const locked = new Map<string, StreamRow>();
-  for (const key of [...byKey.keys()].sort()) locked.set(key, await lockStream(db, byKey.get(key)!));
+  const keys = [...byKey.keys()].sort();
+  // A server takes them together. If it picks another order and deadlocks, the transaction is run again.
+  for (const batch of keys.length > 1 && isOnServer(db) ? batches(keys) : []) {
+    const update = db.updateTable('streams').set((eb) => ({ lock_count: eb('lock_count', '+', 1) }));
+    const ids = (await update.where('name_key', 'in', batch).returning('id').execute()).map(({ id }) => id);
+    const rows = ids.length > 0 ? await db.selectFrom('streams').selectAll().where('id', 'in', ids).execute() : [];
+    for (const row of rows) locked.set(row.name_key, row);
+  }
+  for (const key of keys) if (!locked.has(key)) locked.set(key, await lockStream(db, byKey.get(key)!));
   return (name) => locked.get(streamKey(name))!;
 }
 

@@ -21,6 +21,8 @@ export interface HttpAnswer {
   status: number;
   contentType: string;
   retryAfter: string | undefined;
+  /** How many messages it takes in one call, if it says. */
+  batchLimit?: number;
   text: string;
 }
 
@@ -62,11 +64,18 @@ export const httpExchange: Exchange = async ({ method, url, headers, body, deadl
       maxContentLength: maxAnswerBytes,
       signal: controller.signal,
     });
-    const { 'content-type': contentType = '', 'retry-after': retryAfter } = response.headers as Record<
-      string,
-      string | undefined
-    >;
-    return { status: response.status, contentType, retryAfter, text: response.data };
+    const {
+      'content-type': contentType = '',
+      'retry-after': retryAfter,
+      'batch-limit': limit,
+    } = response.headers as Record<string, string | undefined>;
+    return {
+      status: response.status,
+      contentType,
+      retryAfter,
+      batchLimit: Math.floor(Number(limit)) || undefined,
+      text: response.data,
+    };
   } catch (error) {
     if (signal?.aborted) return { status: null, error: 'stopped before the answer came' };
     if (controller.signal.aborted) return { status: null, error: `no answer within ${formatDuration(deadlineMs)}` };

@@ -1,11 +1,15 @@
 import {
+  type Carrier,
   type Courier,
   type OutboxMessage,
   type Outcome,
+  asList,
+  listFailed,
   notSent,
   outcomeOf,
   parseDestination,
 } from '../outbox/courier.js';
+import { splitAnswer } from '../protocol/batches.js';
 import { type HttpAnswer, type NoAnswer, describeFailure } from '../protocol/exchange.js';
 import type { BindRequest } from '../schema-types.js';
 import type { Database } from '../storage/database.js';
@@ -60,7 +64,7 @@ export function requestCourier(database: Database, link: RemoteLink, attempts: A
 
     async connect(remoteId) {
       const remote = await findRemoteById(database.db, remoteId);
-      return async (message, signal) => {
+      const send: Carrier['send'] = async (message, signal) => {
         if (!remote) {
           if (message.body !== null)
             await failAttempt(message, 'undeliverable', 'The remote was deleted. Add it again, and rerun the job.');
@@ -77,6 +81,15 @@ export function requestCourier(database: Database, link: RemoteLink, attempts: A
         if (isGone(answer)) return { result: 'delivered', httpStatus: answer.status, error: null };
         return { ...outcomeOf(answer), ...(isRefusal(answer) && { result: 'refused' }) };
       };
+      const sendMany: Carrier['sendMany'] =
+        remote &&
+        (async (messages, signal) => {
+          const answer = await link.call(remote, 'POST', messages[0]!.target, asList(messages), signal);
+          const answers = splitAnswer(answer, messages.length);
+          if (!answers) return listFailed(answer, messages.length);
+          return Promise.all(messages.map((message, i) => requestAnswered(remoteId, message, answers[i]!)));
+        });
+      return { send, sendMany };
     },
 
     async giveUp(message, error) {

@@ -6,11 +6,13 @@ import { shadowOf } from '../plans/job-rules.js';
 import type { JobStatuses } from '../plans/job-statuses.js';
 import type { PlanListener } from '../plans/plan-events.js';
 import { phaseAt } from '../plans/stream-facts.js';
+import { MAX_BATCH } from '../protocol/batches.js';
 import type { Exchange } from '../protocol/exchange.js';
 import { validate } from '../protocol/schemas.js';
 import { checkSignature } from '../protocol/signatures.js';
 import type { Log } from '../runtime/log.js';
 import type { JobStatus, Shadow, ShadowDefinition } from '../schema-types.js';
+import { groupsOf } from '../storage/batches.js';
 import type { Database, Transaction } from '../storage/database.js';
 import type { RunLedger } from '../tasks/run-ledger.js';
 import type { Clock } from '../time/clock.js';
@@ -60,8 +62,15 @@ export class Shadows {
     outbox.carry('remote', requestCourier(database, link, this.attempts));
   }
 
-  /** Takes a notification. One for another attempt, or for a sequence already passed, is accepted and ignored. */
-  async receive(remoteName: string, headers: Record<string, unknown>, body: Buffer): Promise<void> {
+  /**
+   * Takes a notification, or a list of them, for which it returns any refusal of each. One for another attempt, or for
+   * a sequence already passed, is accepted and ignored.
+   */
+  async receive(
+    remoteName: string,
+    headers: Record<string, unknown>,
+    body: Buffer,
+  ): Promise<(Refusal | undefined)[] | undefined> {
     const remote = await findRemote(this.database.db, remoteName);
     const secret = remote && this.vault.unseal(remote.sealed_secret);
     const signature = secret === undefined ? 'wrong' : checkSignature(secret, headers, this.clock.now(), body);
@@ -75,9 +84,24 @@ export class Shadows {
         'unauthenticated',
         "webhook-signature: This is not signed with that remote's secret. Pair the engines again.",
       );
-    const { data } = validate('notification', parseJson(body));
+    const given = parseJson(body);
+    if (!Array.isArray(given)) return void (await this.hear(remote.id, given));
+    if (given.length > MAX_BATCH) throw new InvalidField([], `The list is too long. Give at most ${MAX_BATCH} items.`);
+    const refusalOf = (error: unknown): Refusal => {
+      if (error instanceof Refusal) return error;
+      throw error;
+    };
+    const results = [];
+    // On SQLite they share a commit. On a server they must not take all its connections.
+    for (const some of groupsOf(this.database.isShared ? 5 : 100, given))
+      results.push(...(await Promise.all(some.map((item) => this.hear(remote.id, item).catch(refusalOf)))));
+    return results;
+  }
+
+  private async hear(remoteId: number, notification: unknown): Promise<undefined> {
+    const { data } = validate('notification', notification);
     await this.database.transaction(async (tx) => {
-      const open = await this.attempts.lockOpen(tx, remote.id, data.shadowJobId);
+      const open = await this.attempts.lockOpen(tx, remoteId, data.shadowJobId);
       if (open) await this.attempts.hear(tx, open, data);
     });
   }

@@ -7,13 +7,16 @@ export const DELETE_BATCH_SIZE = 100;
 const MAX_PARAMETERS = 2000;
 
 /** Splits items so that no statement passes those limits. */
-export function* batches<T>(items: readonly T[], parametersEach = 1): Generator<T[]> {
-  const size = Math.min(BATCH_SIZE, Math.floor(MAX_PARAMETERS / parametersEach));
+export function batches<T>(items: readonly T[], parametersEach = 1): Generator<T[]> {
+  return groupsOf(Math.min(BATCH_SIZE, Math.floor(MAX_PARAMETERS / parametersEach)), items);
+}
+
+export function* groupsOf<T>(size: number, items: readonly T[]): Generator<T[]> {
   for (let i = 0; i < items.length; i += size) yield items.slice(i, i + size);
 }
 
 export function deleteBatches<T>(items: readonly T[]): Generator<T[]> {
-  return batches(items, MAX_PARAMETERS / DELETE_BATCH_SIZE);
+  return groupsOf(DELETE_BATCH_SIZE, items);
 }
 
 export function rowBatches<T extends object>(rows: readonly T[]): Generator<T[]> {

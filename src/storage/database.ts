@@ -6,6 +6,11 @@ export type Queries = Kysely<Tables>;
 
 export type Row<Table extends keyof Tables> = Selectable<Tables[Table]>;
 
+/** Each query is then a round trip, and there are stored procedures. */
+export function isOnServer(db: Queries): boolean {
+  return 'isOnServer' in db.getExecutor().adapter;
+}
+
 export interface Transaction {
   readonly db: Queries;
   /** Runs once the transaction is durable, and not at all if it fails. */
@@ -18,13 +23,14 @@ export interface Database {
   readonly db: Queries;
   /** Other nodes may be changing it. */
   readonly isShared: boolean;
-  /** How many times this process has called the server. */
+  /** How many times this process has called the database. */
   readonly roundTrips: number;
   /**
    * Resolves once the work is durable. The work may be run again from its start, so it changes nothing but the
-   * database, and it never awaits the network or another transaction.
+   * database, and it never awaits the network or another transaction. Where writers take turns, `background` work
+   * lets the rest go first.
    */
-  transaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T>;
+  transaction<T>(work: (tx: Transaction) => Promise<T>, priority?: 'background'): Promise<T>;
   /** The server's clock, by which all nodes agree on leases. An embedded database has only this process's. */
   timeOn(db: Queries): Promise<Date | undefined>;
   close(): Promise<void>;

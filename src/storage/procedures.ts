@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import type { LinkStatus } from '../schema-types.js';
-import type { Queries, Row } from './database.js';
+import { type Queries, type Row, isOnServer } from './database.js';
 import { SQLITE_PROCEDURES } from './sqlite/sqlite-procedures.js';
 
 type Mailing = Row<'SendEmailTask'>;
@@ -83,8 +83,7 @@ export async function callProcedure<Name extends keyof Procedures>(
   given: Parameters<Procedures[Name]>[1],
 ): Promise<Awaited<ReturnType<Procedures[Name]>>> {
   type Rows = Awaited<ReturnType<Procedures[Name]>>;
-  if (!('hasProcedures' in db.getExecutor().adapter))
-    return (await SQLITE_PROCEDURES[name](db, given as never)) as Rows;
+  if (!isOnServer(db)) return (await SQLITE_PROCEDURES[name](db, given as never)) as Rows;
   // A null is left to the parameter's default, as it has no type to be sent with.
   const named = Object.entries(given)
     .filter(([, value]) => value !== null && value !== undefined)

@@ -21,6 +21,7 @@ export const DATA_TABLES = [
   'outbox_attempts',
   'binds',
   'bind_history',
+  'fan_outs',
   'resources',
   'tasks',
   'task_versions',
@@ -210,6 +211,17 @@ export interface Tables extends TaskTables, EmailTables {
     finished_at: Date | null;
   };
   bind_history: { bind_id: number; sequence: number; status: number; job_status: JobStatus | null; changed_at: Date };
+  fan_outs: {
+    id: Generated<number>;
+    stream_id: number;
+    instance_id: number;
+    job_key: string;
+    status: JobStatus;
+    return_code: number | null;
+    /** The binds with ids after this, up to `last_id`, have yet to get the status. */
+    after_id: number;
+    last_id: number;
+  };
   shadow_attempts: {
     id: Generated<number>;
     /** It belongs to a job of a stream, or to a task's run. */

@@ -65,10 +65,12 @@ export function noticeCourier(database: Database, vault: Vault, exchange: Exchan
     async connect(id) {
       const row = await findResourceById(database.db, id);
       const secret = row && vault.unseal(row.sealed_value);
-      return async (message, signal) =>
-        secret === undefined
-          ? notSent('its secret has been deleted, or was stored under another secret key')
-          : postSigned(exchange, message, secret, clock.now(), signal);
+      return {
+        send: async (message, signal) =>
+          secret === undefined
+            ? notSent('its secret has been deleted, or was stored under another secret key')
+            : (await postSigned(exchange, [message], secret, clock.now(), signal))[0]!,
+      };
     },
   };
 }

@@ -75,6 +75,6 @@ describe('a definitions file', () => {
     );
     expect(await textOf('\uFEFFÜ')).to.equal('Ü');
     expect(await textOf(Buffer.from('Übertrag', 'latin1'))).to.match(/f\.yaml: This is not UTF-8/);
-    expect(await textOf(Buffer.alloc(17 * 1024 * 1024))).to.match(/larger than 64 MiB/);
+    expect(await textOf(Buffer.alloc(65 * 1024 * 1024))).to.match(/larger than 64 MiB/);
   });
 });

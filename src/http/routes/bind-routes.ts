@@ -1,3 +1,5 @@
+import { BATCH_HEADER } from '../../protocol/batches.js';
+import { refusedItem } from '../problems.js';
 import { ANY_ROLE, REPORTER, type Route, holdMs, route } from '../route.js';
 
 const ANYONE = [...ANY_ROLE, 'ENGINE'] as const;
@@ -6,12 +8,23 @@ export const bindRoutes: Route[] = [
   route({
     method: 'post',
     path: '/v1/binds',
-    summary: 'Bind to the matching instance of a job. A repeated request gets 200 and the bind as it is now.',
+    summary:
+      'Bind to the matching instance of a job. A repeated request gets 200 and the bind as it is now. A list gets 200 and an answer for each.',
     access: [...REPORTER, 'ENGINE'],
-    body: 'bind-request',
-    answer: 'bind',
+    body: 'bind-requests',
+    answer: 'bind-answers',
     status: 201,
-    async handle({ engine, principal, body, setStatus }) {
+    async handle({ engine, principal, body, setStatus, setHeader }) {
+      setHeader(...BATCH_HEADER);
+      if (Array.isArray(body)) {
+        const results = await engine.binds.requestAll(principal, body);
+        setStatus(200);
+        return {
+          items: results.map((result) =>
+            'bind' in result ? { status: result.created ? 201 : 200, bind: result.bind } : refusedItem(result),
+          ),
+        };
+      }
       const { bind, created } = await engine.binds.request(principal, body);
       if (!created) setStatus(200);
       return bind;

@@ -1,3 +1,5 @@
+import { BATCH_HEADER } from '../../protocol/batches.js';
+import { refusedItem } from '../problems.js';
 import { ADMIN, ANY_ROLE, OPERATOR, type Route, route } from '../route.js';
 
 export const remoteRoutes: Route[] = [
@@ -7,8 +9,13 @@ export const remoteRoutes: Route[] = [
     summary: "Take a remote's notification.",
     access: 'signed',
     body: 'notification',
-    status: 204,
-    handle: ({ engine, params, headers, bytes }) => engine.shadows.receive(params.name, headers, bytes),
+    answer: 'batch-result',
+    async handle({ engine, params, headers, bytes, setHeader, setStatus }) {
+      setHeader(...BATCH_HEADER);
+      const refusals = (await engine.shadows.receive(params.name, headers, bytes)) ?? [];
+      if (!refusals.some(Boolean)) setStatus(204);
+      return { items: refusals.map((refusal) => (refusal ? refusedItem(refusal) : { status: 204 })) };
+    },
   }),
   route({
     method: 'get',

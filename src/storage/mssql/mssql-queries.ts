@@ -6,7 +6,7 @@ import { MssqlCompiler } from './mssql-compiler.js';
 
 /** The compiler turns `returning` into `output`. */
 const adapter = new (class extends MssqlAdapter {
-  readonly hasProcedures = true;
+  readonly isOnServer = true;
 
   override get supportsReturning(): boolean {
     return true;

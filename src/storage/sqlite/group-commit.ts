@@ -9,6 +9,7 @@ interface Waiting {
 
 /** A group that has run this long commits, so that its callers and the network get their turn. */
 const MAX_GROUP_MS = 50;
+const MAX_BACKGROUND_MS = 15;
 
 /**
  * Commits the transactions that arrive together with one write to disk. They run one after another, each under its
@@ -16,6 +17,7 @@ const MAX_GROUP_MS = 50;
  */
 export class GroupCommit {
   private readonly waiting: Waiting[] = [];
+  private readonly background: Waiting[] = [];
   private draining: Promise<void> | undefined;
   private readonly statements;
 
@@ -33,9 +35,9 @@ export class GroupCommit {
     };
   }
 
-  run<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
+  run<T>(work: (tx: Transaction) => Promise<T>, isBackground: boolean): Promise<T> {
     return new Promise<T>((resolve, reject) => {
-      this.waiting.push({ work, resolve, reject });
+      (isBackground ? this.background : this.waiting).push({ work, resolve, reject });
       this.draining ??= this.drain();
     });
   }
@@ -45,7 +47,7 @@ export class GroupCommit {
   }
 
   private async drain(): Promise<void> {
-    while (this.waiting.length > 0) {
+    while (this.waiting.length + this.background.length > 0) {
       await new Promise(setImmediate);
       await this.commitGroup();
     }
@@ -53,14 +55,18 @@ export class GroupCommit {
   }
 
   private async commitGroup(): Promise<void> {
-    const group = this.waiting.splice(0, 1);
+    // One piece of background work in each group, so that a busy service does not starve it.
+    const group = [...this.waiting.splice(0, 1), ...this.background.splice(0, 1)];
     const answers: (() => void)[] = [];
-    const deadline = performance.now() + MAX_GROUP_MS;
+    const began = performance.now();
     try {
       this.statements.begin.run();
       for (const member of group) {
         answers.push(await this.runMember(member));
-        if (performance.now() < deadline) group.push(...this.waiting.splice(0, 1));
+        const ms = performance.now() - began;
+        const from =
+          this.waiting.length > 0 ? ms < MAX_GROUP_MS && this.waiting : ms < MAX_BACKGROUND_MS && this.background;
+        if (from && answers.length === group.length) group.push(...from.splice(0, 1));
       }
       this.statements.commit.run();
     } catch (error) {

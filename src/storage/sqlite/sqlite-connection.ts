@@ -19,9 +19,12 @@ class SqliteCompiler extends SqliteQueryCompiler {
   }
 }
 
-export function queriesOn(handle: Sqlite.Database): Queries {
+export function queriesOn(handle: Sqlite.Database, onQuery: () => void): Queries {
   const connection = new SqliteConnection(handle);
-  return queriesWith(adapter, new SqliteCompiler(), (query) => connection.executeQuery(query));
+  return queriesWith(adapter, new SqliteCompiler(), (query) => {
+    onQuery();
+    return connection.executeQuery(query);
+  });
 }
 
 class SqliteConnection {

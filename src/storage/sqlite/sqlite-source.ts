@@ -18,12 +18,16 @@ function open(file: string): Database {
   const writer = openWriter(file);
   // A second handle, so that a read never sees a group that has yet to commit.
   const reader = new Sqlite(file, { readonly: true });
-  const commits = new GroupCommit(writer, queriesOn(writer));
+  let roundTrips = 0;
+  const count = (): void => void (roundTrips += 1);
+  const commits = new GroupCommit(writer, queriesOn(writer, count));
   return {
-    db: queriesOn(reader),
+    db: queriesOn(reader, count),
     isShared: false,
-    roundTrips: 0,
-    transaction: (work) => commits.run(work),
+    get roundTrips() {
+      return roundTrips;
+    },
+    transaction: (work, priority) => commits.run(work, priority === 'background'),
     timeOn: () => Promise.resolve(undefined),
     async close() {
       await commits.idle();

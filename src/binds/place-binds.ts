@@ -1,0 +1,102 @@
+import { randomUUID } from 'node:crypto';
+import { Refusal } from '../errors.js';
+import { textKey } from '../names.js';
+import { readersFor } from '../plans/plan-reader.js';
+import { lockStreams } from '../plans/stream-store.js';
+import { BindStatus } from '../protocol/bind-states.js';
+import type { Bind, BindRequest } from '../schema-types.js';
+import type { Transaction } from '../storage/database.js';
+import type { BindPublisher } from './bind-publisher.js';
+import { type Asked, differingField, requireCriteria } from './bind-request.js';
+import { type BindRow, findBindsOfCaller, insertBinds } from './bind-store.js';
+import { bindView } from './bind-view.js';
+import { matchRequest } from './match-request.js';
+import { isFinal } from './next-status.js';
+
+export interface Placed {
+  bind: Bind;
+  created: boolean;
+}
+
+/** Stores and answers one caller's requests, as if they had come one after another. A refusal concerns its own alone. */
+export async function placeBinds(
+  tx: Transaction,
+  publisher: BindPublisher,
+  requests: { request: BindRequest; asked: Asked }[],
+  now: Date,
+): Promise<(Placed | Refusal)[]> {
+  const { db } = tx;
+  const locked = await lockStreams(
+    db,
+    requests.map(({ asked }) => asked),
+  );
+  const items = requests.map(({ request, asked }) => ({
+    request,
+    asked,
+    stream: locked(asked),
+    key: textKey(request.shadowJobId),
+  }));
+  const stored = await findBindsOfCaller(
+    db,
+    requests[0]!.asked.caller_id,
+    items.map(({ key }) => key),
+  );
+  const known = new Map(stored.map((bind) => [bind.shadow_job_key, bind]));
+  const readerOf = await readersFor(
+    db,
+    items.map(({ stream, asked }) => ({ stream, at: asked.scheduled_at, jobKey: asked.job_key })),
+  );
+
+  const added: BindRow[] = [];
+  const outcomes: ({ row: BindRow; created: boolean } | Refusal)[] = [];
+  for (const { request, asked, stream, key } of items) {
+    const existing = known.get(key);
+    try {
+      if (existing) requireSame(existing, request, asked);
+      else requireCriteria(request, asked, stream);
+    } catch (error) {
+      outcomes.push(error as Refusal);
+      continue;
+    }
+    const answer = existing ?? (await matchRequest(db, stream, asked, BindStatus.received, now, readerOf(stream)));
+    const row = existing ?? {
+      id: 0,
+      public_id: sortableId(now),
+      shadow_job_key: key,
+      shadow_job_id: request.shadowJobId,
+      stream_id: stream.id,
+      sequence: 1,
+      created_at: now,
+      updated_at: now,
+      finished_at: isFinal(answer) ? now : null,
+      ...asked,
+      ...answer,
+    };
+    if (!existing) added.push(row);
+    known.set(key, row);
+    outcomes.push({ row, created: !existing });
+  }
+
+  await insertBinds(db, added);
+  const views = new Map((await publisher.publish(tx, added)).map((view) => [view.id, view]));
+  return outcomes.map((outcome) =>
+    outcome instanceof Refusal
+      ? outcome
+      : { bind: views.get(outcome.row.public_id) ?? bindView(outcome.row), created: outcome.created },
+  );
+}
+
+function requireSame(existing: BindRow, request: BindRequest, asked: Asked): void {
+  const field = differingField(existing, asked, request.timeZone !== undefined);
+  if (field === undefined) return;
+  throw new Refusal(
+    'conflict',
+    `shadowJobId: Bind ${existing.public_id} has this id and a different ${field}. Use a new shadowJobId, or delete that bind.`,
+  );
+}
+
+/** A UUID of version 7. New ones lie side by side in an index, so a commit writes few of its pages however large it is. */
+function sortableId(now: Date): string {
+  const time = now.getTime().toString(16).padStart(12, '0');
+  return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`;
+}

@@ -1,0 +1,65 @@
+import type { RaiseAlert } from '../alerts/raise-alert.js';
+import { batches } from '../storage/batches.js';
+import type { Database, Transaction } from '../storage/database.js';
+import type { Clock } from '../time/clock.js';
+import { earlierOf } from '../time/instants.js';
+import { type Courier, parseDestination } from './courier.js';
+import { type Attempt, isFirstDelivery, isOutOfTime, recordAttempt, recordFirstDeliveries } from './record-attempt.js';
+
+/** Keeps a lane's attempts until they are written. */
+export class AttemptLog {
+  private readonly unwritten: Attempt[] = [];
+
+  constructor(
+    private readonly destination: string,
+    private readonly courier: Courier,
+    private readonly database: Database,
+    private readonly raiseAlert: RaiseAlert,
+    private readonly clock: Clock,
+  ) {}
+
+  add(attempt: Attempt): void {
+    this.unwritten.push(attempt);
+  }
+
+  /** Returns when the first of the messages that this leaves pending is due. */
+  async write(): Promise<Date | undefined> {
+    const all = this.unwritten.splice(0);
+    const usual = all.filter(isFirstDelivery);
+    const results = await Promise.allSettled([
+      ...[...batches(usual, 4)].map((batch) =>
+        this.keeping(batch, ({ db }) => recordFirstDeliveries(db, batch, this.clock.now())),
+      ),
+      ...all.filter((attempt) => !isFirstDelivery(attempt)).map((attempt) => this.writeOne(attempt)),
+    ]);
+    const times = results.flatMap((result) => {
+      if (result.status === 'rejected') throw result.reason;
+      return result.value ?? [];
+    });
+    return times.length > 0 ? times.reduce(earlierOf) : undefined;
+  }
+
+  private async writeOne(attempt: Attempt): Promise<Date | undefined> {
+    const { message, outcome } = attempt;
+    const { kind, receiverId } = parseDestination(this.destination);
+    const name = isOutOfTime(attempt) ? await this.courier.nameOf(receiverId) : undefined;
+    return this.keeping([attempt], async (tx) => {
+      const { isParked, dueAt } = await recordAttempt(tx.db, attempt, this.clock.now());
+      if (isParked)
+        await this.raiseAlert(
+          tx,
+          'parked',
+          `Message ${message.id} to the ${kind} "${name ?? '(deleted)'}": ${outcome.error}`,
+        );
+      return dueAt;
+    });
+  }
+
+  /** If the write fails they are kept, so that a short outage of the database repeats no delivery. */
+  private keeping<T>(attempts: Attempt[], write: (tx: Transaction) => Promise<T>): Promise<T> {
+    return this.database.transaction(write).catch((error: unknown) => {
+      this.unwritten.push(...attempts.filter(({ message }) => this.clock.now() < message.due_at!));
+      throw error;
+    });
+  }
+}
