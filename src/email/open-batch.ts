@@ -6,6 +6,7 @@ import { readLink } from '../tasks/links.js';
 import type { RunRow } from '../tasks/run-store.js';
 import { lockSignal } from '../tasks/signals.js';
 import { type Counts, findBatchesOfRun, startRound } from './batch-store.js';
+import { hasReset } from './result-store.js';
 
 export interface OpenBatch {
   id: number;
@@ -35,8 +36,13 @@ export async function openBatch({ db }: Transaction, run: RunRow, config: EmailC
   // If a commit went through unconfirmed, the batch under way is this very one.
   const own = mailing.BatchRunId === run.id ? mailing.BatchId : null;
   const earlier = total((await findBatchesOfRun(db, run.id)).filter(({ Id }) => Id !== own));
-  // A run that is retried or resumed carries on. Only a new one sends a repeating mailing again.
-  const startsOver = config.repeat === true && earlier === undefined && mailing.Stage !== 'open';
+  // A run that is retried or resumed carries on. Only a new one sends a repeating mailing again,
+  // and not while it is owed to those who failed and were reset.
+  const startsOver =
+    config.repeat === true &&
+    earlier === undefined &&
+    mailing.Stage !== 'open' &&
+    !(await hasReset(db, mailing.RoundKey));
 
   const why =
     mailing.BatchId !== own

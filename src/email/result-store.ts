@@ -84,6 +84,13 @@ export async function hasDeferred(db: Queries, roundKey: string): Promise<boolea
   return (await listResults(db, roundKey, { status: 'deferred' }, 0, 1)).length > 0;
 }
 
+/** Whether some whom `deferFailed` made due have not been tried since. */
+export async function hasReset(db: Queries, roundKey: string): Promise<boolean> {
+  const query = db.selectFrom('mailing_results').select('id').where('round_key', '=', roundKey);
+  const due = query.where('status', '=', 'deferred').where('first_tried_at', 'is', null);
+  return (await due.limit(1).executeTakeFirst()) !== undefined;
+}
+
 /** Makes some of the failed ones due again, and returns how many. */
 export async function deferFailed(db: Queries, roundKey: string): Promise<number> {
   const ids = (await listResults(db, roundKey, { status: 'failed' }, 0, BATCH_SIZE)).map(({ id }) => id);

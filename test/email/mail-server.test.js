@@ -50,6 +50,18 @@ describe("the mail server's answers", () => {
     expect(await mailing.status()).to.include({ status: 'tsComplete', sent: 3 });
   });
 
+  it('lead to no second copy of a repeating mailing when those who failed are reset', async () => {
+    await start();
+    mail.onRcpt = (to) => (to === second ? reply(550, 'No such user') : undefined);
+    await send({ repeat: true });
+    mail.onRcpt = () => {};
+    await mailing.steer('reset', { failedOnly: true });
+    await send({ repeat: true });
+    expect(mail.addresses()).to.deep.equal(people(3));
+    await send({ repeat: true });
+    expect(mail.addresses()).to.deep.equal([...people(3), ...people(3)].sort());
+  });
+
   it('fail the run, with no retry, if they refuse everyone', async () => {
     await start();
     mail.onRcpt = () => reply(554, 'Relaying denied');
