@@ -31,6 +31,12 @@ export interface CsvOptions {
   encoding?: string;
 }
 
+interface RawRow {
+  record: string[];
+  /** As it stands in the file. */
+  raw: string;
+}
+
 /** The file is at fault, and the message says how. */
 export class CsvFault extends Error {}
 
@@ -100,7 +106,7 @@ async function* rowsOf(
   { afterLine = 0, ltrim = false } = {},
 ): AsyncGenerator<CsvRow> {
   // Rows wait here, so that those before a malformed one are still read, and its line is known.
-  const ready: string[][] = [];
+  const ready: RawRow[] = [];
   const parser = parse({
     delimiter,
     ltrim,
@@ -108,13 +114,16 @@ async function* rowsOf(
     relax_column_count: true,
     relax_quotes: true,
     max_record_size: MAX_ROW_MIB * 1024 * 1024,
-    on_record: (cells: string[]) => void ready.push(cells),
+    raw: true,
+    // The library's types do not know that `raw` changes what a record is.
+    on_record: (row: unknown) => void ready.push(row as RawRow),
   }).on('error', () => {});
   let line = 1;
   function* take(): Generator<CsvRow> {
-    for (const cells of ready.splice(0)) {
+    for (const row of ready.splice(0)) {
+      const [cells, lastLine] = [row.record, lastLineOf(row, line)];
       if (line > afterLine && cells.some((cell) => cell.trim() !== '')) yield { line, cells };
-      line += cells.reduce((lines, cell) => lines + (cell.match(/\r\n?|\n/g)?.length ?? 0), 1);
+      line = lastLine + 1;
     }
   }
   const decoder = new TextDecoder(encoding, { fatal: true });
@@ -133,6 +142,18 @@ async function* rowsOf(
   } catch (error) {
     throw new CsvFault(inWords(error, line, encoding), { cause: error });
   }
+}
+
+/** A stray quote within a line is data. One that opens a cell swallows the rows up to the next quote, so it is refused. */
+function lastLineOf({ record, raw }: RawRow, firstLine: number): number {
+  return record.reduce((line, cell) => {
+    const breaks = cell.match(/\r\n?|\n/g)?.length ?? 0;
+    if (breaks > 0 && !raw.includes(`"${cell.replaceAll('"', '""')}"`))
+      throw new Error(
+        `Line ${line}: A quote opens a cell that runs on to line ${line + breaks}, and is not closed properly. Put the whole cell in quotes, and double those inside it.`,
+      );
+    return line + breaks;
+  }, firstLine);
 }
 
 function inWords(error: unknown, line: number, encoding: string): string {

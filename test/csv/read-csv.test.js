@@ -27,6 +27,7 @@ describe('reading CSV', () => {
     ["Excel's sep line and a title", 'sep=;\nReport, 2027\n\nid;name\n1;a', '5:1|a'],
     ['a cell of several lines', 'id,name\r\n1,"a\r\nb"\r\n2,c', '2:1|a\r\nb 4:2|c'],
     ['a quote inside a cell', 'id,name\n1,5" disk', '2:1|5" disk'],
+    ['a stray quote beside a cell of several lines', 'id,a,b\n1,5" disk,"""x""\r\ny"', '2:1|5" disk|"x"\r\ny'],
     ['a space after each separator', 'id, name\n1, a\n2, " b, c"', '2:1|a 3:2| b, c'],
     ['a space that is data', 'id,name\n1, a', '2:1| a'],
     ['a single column', 'id\n1', '2:1'],
@@ -35,11 +36,18 @@ describe('reading CSV', () => {
     it(`takes ${what}`, async () => expect(await read(content, options)).to.equal(expected));
   }
 
+  it('takes cells of several lines wherever a read of the file ends', async () => {
+    const rows = await read(`id,name\r\n${'1,"""é""\r\nb"\r\n'.repeat(70_000)}`);
+    expect(rows.endsWith(' 140000:1|"é"\r\nb')).to.equal(true);
+  });
+
   for (const [content, message] of [
     ['', /empty/],
     ['idd,name\n1,a', /no column "id".*Did you mean "idd"/],
     [Buffer.from('id,name\n1,é,', 'latin1'), /not utf-8 text/],
     ['id,name\n1,a\n2,"b\n3,c', /^Line 3: A quote/],
+    ['id,name\n1,"Ann\n2,Bob\n3,Cy\n4,"Di"\n5,Ed', /^Line 2: A quote opens a cell that runs on to line 5/],
+    ['id,a,b\r\n1,"x\r\ny","Ann\r\n2,z,5" disk\r\n', /^Line 3: A quote opens a cell that runs on to line 4/],
   ]) {
     it(`names the cause: ${message}`, async () => expect(await read(content)).to.match(message));
   }
