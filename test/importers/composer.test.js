@@ -47,6 +47,17 @@ describe('importing Workload Scheduler definitions', () => {
       ]);
     });
 
+    it('takes a name that is both a job beside it and a stream for the job, and says so', () => {
+      const { stream, said } = read('FOLLOWS W#P W#P DOCOMMAND "p" FOLLOWS W#P');
+      expect(stream.jobs.map(({ follows }) => follows)).to.deep.equal([undefined, ['P'], [outside('*')]]);
+      expect(said('note').join()).to.match(/^1\.txt:1:\d+ W#P is both a job of this stream and a stream/);
+    });
+
+    it('says that its own stream means another instance, whatever the MATCHING', () => {
+      for (const matching of ['', 'MATCHING SAMEDAY', 'MATCHING PREVIOUS'])
+        expect(read('FOLLOWS W#S.A', matching).said('note').join(), matching).to.include('another instance of its own');
+    });
+
     it('may proceed with no match only if its predecessor has come across', () => {
       const { stream, said } = read('FOLLOWS W#TYPO.J, P.TYPO, BAD.J');
       expect([stream.jobs[1].follows.map(({ ifNoMatch }) => ifNoMatch), stream.draft]).to.deep.equal([

@@ -29,9 +29,7 @@ export class FollowsConverter {
     const predecessors = partsOf(owner, 'FOLLOWS', 'JOIN').flatMap((part) =>
       part.kind === 'JOIN' ? this.joined(part) : part.parts,
     );
-    const follows = [
-      ...new Set(predecessors.flatMap((predecessor) => this.convert(predecessor, owner.kind === 'job') ?? [])),
-    ];
+    const follows = [...new Set(predecessors.flatMap((predecessor) => this.convert(predecessor, owner) ?? []))];
     return follows.length > 0 ? follows : undefined;
   }
 
@@ -47,7 +45,7 @@ export class FollowsConverter {
     return predecessors;
   }
 
-  private convert(predecessor: Clause, isOfJob: boolean): string | FollowDefinition | undefined {
+  private convert(predecessor: Clause, owner: Clause): string | FollowDefinition | undefined {
     const { context } = this;
     const { token } = predecessor;
     const leaveOut = (why: string): undefined =>
@@ -65,10 +63,19 @@ export class FollowsConverter {
     const target = { workstation: workstation ?? context.workstation, stream: name };
     const isStream = this.hasStream(`${target.workstation}#${name}`);
     const criterion = partOf(predecessor, 'criterion');
-    if (isOfJob && job === undefined && !criterion) {
+    if (owner.kind === 'job' && job === undefined && !criterion) {
       const own = this.jobs.get(withoutFolders(name));
-      if (own && (workstation === undefined || (workstation === own.workstation && !isStream)))
+      if (own && workstation === undefined) return own.definition.name;
+      // No job follows itself, so one that bears a stream's name means that stream.
+      if (own && workstation === own.workstation && !(isStream && own.clause === owner)) {
+        if (isStream)
+          context.report(
+            'note',
+            token,
+            `${upper(token)} is both a job of this stream and a stream. This follows the job. For the stream, write ${upper(token)}.@.`,
+          );
         return own.definition.name;
+      }
       if (workstation === undefined && !isStream) return leaveOut('the stream has no such job');
     }
     if (/[@?%]/.test(`${workstation ?? ''}${name}${job === '@' ? '' : (job ?? '')}`))
@@ -82,11 +89,11 @@ export class FollowsConverter {
     };
     if (!passes(context, token, `FOLLOWS ${upper(token)}`, () => checkCriteria(validate('criteria', follow.criteria))))
       return undefined;
-    if (!stated && target.workstation === context.workstation && name === context.stream)
+    if (!criterion && target.workstation === context.workstation && name === context.stream)
       context.report(
         'note',
         token,
-        'This follows another instance of its own stream on the same day. For a job of the same instance, name the job alone.',
+        `This follows another instance of its own stream${follow.criteria?.type === 'same-day' ? ' on the same day' : ''}. For a job of the same instance, name the job alone.`,
       );
     this.onOutside(follow, token);
     return follow;
