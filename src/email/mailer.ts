@@ -40,6 +40,8 @@ export const MESSAGES_A_CONNECTION = 100;
 
 const CLOSING = 421;
 const BAD_SEQUENCE = 503;
+/** At RCPT TO, Postfix gives this for an address that it will not relay to, and takes the next. */
+const RELAY_DEFERRED = 454;
 /** Servers give these at any command, when they want a login or TLS first. */
 const WANTS_LOGIN = [454, 530, 534, 535, 538];
 
@@ -74,8 +76,9 @@ export class Mailer {
     } catch (thrown) {
       const { code, command, response, responseCode = 0, message } = thrown as NodemailerError;
       const isAboutMessage =
-        (command === 'RCPT TO' || command === 'DATA') &&
-        ![CLOSING, BAD_SEQUENCE, ...WANTS_LOGIN].includes(responseCode);
+        (command === 'RCPT TO' && responseCode === RELAY_DEFERRED) ||
+        ((command === 'RCPT TO' || command === 'DATA') &&
+          ![CLOSING, BAD_SEQUENCE, ...WANTS_LOGIN].includes(responseCode));
       if (isAboutMessage && responseCode >= 400)
         return { result: responseCode >= 500 ? 'refused' : 'deferred', error: foreignText(response ?? message) };
 

@@ -86,6 +86,14 @@ describe("the mail server's answers", () => {
     expect((await mailing.results('failed'))[0].detail).to.equal('Given up after 1h: 450 Try later');
   });
 
+  it('put off only the recipients who get a 454, however many head the list', async () => {
+    await start();
+    await mailing.upload(csvOf(people(8)));
+    mail.onRcpt = (to) => (people(6).includes(to) ? reply(454, '4.7.1 Relay access denied') : undefined);
+    await tasks.until(await tasks.launch(emailTask()), 'waiting', passing(200));
+    expect(await mailing.status()).to.include({ sent: 2, deferred: 6, remaining: 0 });
+  });
+
   it('hold up no later issue of a repeating mailing for one who is put off', async () => {
     await start();
     mail.onRcpt = (to) => (to === third ? reply(452, 'Mailbox full') : undefined);
