@@ -85,6 +85,20 @@ describe('importing a calendar', () => {
       expect(await dates(text), text).to.deep.equal(['2027-01-02', '2027-12-25']);
   });
 
+  it('refuses CSV with dates in a second column, and names it', async () => {
+    for (const [header, column] of [
+      ['name,start_date,end_date\n', '"end_date"'],
+      ['Holiday,From,To\n', '"To"'],
+      ['Holiday,2027,2028\n', '"2028"'],
+      ['Holiday,Date,Observed date\n', '"Observed date"'],
+      ['Holiday,Observed,Date\n', '"Observed"'],
+      ['', '3'],
+    ])
+      expect(await failure(read(`${header}A,2027-01-01,\nB,2027-12-25,2027-12-27\n`))).to.include(
+        `The column ${column} `,
+      );
+  });
+
   it('guesses no date in CSV', async () => {
     expect(await failure(read('date\n01/02/2027\n'))).to.match(/Line 2: .*could be .*--date-order/);
     expect(await dates('date\n01/02/2027\n', { dateOrder: 'dmy' })).to.deep.equal(['2027-02-01']);

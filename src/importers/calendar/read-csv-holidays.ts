@@ -6,7 +6,7 @@ import type { Holidays } from './holiday.js';
 
 const HEADER = /^(holiday|start)?(date|datum)$/;
 
-/** A column headed "date" or, in a file with no header, the first that holds dates. */
+/** A column headed "date" or, in a file with no header, the one that holds dates. */
 export async function readCsvHolidays(
   path: string,
   dateOrder: CsvDateOrder | undefined,
@@ -20,11 +20,12 @@ export async function readCsvHolidays(
   const skipped = headed ? undefined : csv.above.find(({ cells }) => /^\s*\d+[-/.]\d/.test(cells[column] ?? ''));
   const rows: CsvRow[] = headed ? [] : [...(skipped ? [skipped] : []), { line: csv.headerLine, cells: csv.header }];
   for await (const row of csv.rows) rows.push(row);
-  const rangeEnd = headed && csv.header.find((name) => /^(end|to|until)\b/i.test(name.replace(/date$/i, '')));
+  const rangeEnd = headed && csv.header.find((name) => /^(end|to|until)\b/i.test(name.replace(/_?date$/i, '')));
   if (rangeEnd)
     throw new Error(
       `The column "${rangeEnd}" may give ranges, which are not read. List each date in one column, and remove that one.`,
     );
+  refuseOtherDates(rows, column, headed ? csv.header : csv.above.at(-1)?.cells);
 
   const order = dateOrder ?? orderShownBy(rows.map(({ cells }) => cells[column] ?? ''));
   const dates = new Map<string, string>();
@@ -38,4 +39,16 @@ export async function readCsvHolidays(
     }
   }
   return { dates, notes: [] };
+}
+
+/** They may be ends of ranges, other years or observed days. To leave them out would make holidays workdays. */
+function refuseOtherDates(rows: CsvRow[], column: number, header: string[] = []): void {
+  for (const { line, cells } of rows) {
+    const other = cells.findIndex((cell, i) => i !== column && isDateCell(cell));
+    if (other < 0) continue;
+    const name = header[other]?.trim();
+    throw new Error(
+      `Line ${line}: The column ${name ? `"${name}"` : other + 1} holds dates too, and only one column is read. List each date in one column, and remove the others.`,
+    );
+  }
 }
