@@ -75,6 +75,7 @@ describe('importing Workload Scheduler definitions', () => {
       ['FOLLOWS NET::W#P.J', /network agent/],
       ['FOLLOWS P.J@', /wildcard/],
       ['FOLLOWS TYPO', /no such job/],
+      ['NOP', /^1\.txt:1:\d+ B has NOP/],
       ['FOLLOWS B', /circle/],
       ['FOLLOWS P.J FROM 2200 TO 0600', /start after it ends/],
       ['V#A DOCOMMAND "again"', /two jobs named A/],

@@ -13,15 +13,17 @@ export interface ConvertedJob {
   definition: JobDefinition;
 }
 
-const JOB_PARTS = ['AS', 'FOLLOWS', 'JOIN', 'DESCRIPTION'];
+const JOB_PARTS = ['AS', 'FOLLOWS', 'JOIN', 'DESCRIPTION', 'NOP'];
 
 /** Only a shadow job does anything here. Any other is reported from outside, so its command is not carried over. */
 export function convertJobs(context: StreamContext): ConvertedJob[] {
   const jobs = new Map<string, ConvertedJob>();
+  reportNop(context, context.clause, 'The stream');
   for (const clause of partsOf(context.clause, 'job')) {
     const { workstation = context.workstation, name: path } = readReference(clause.token);
     const alias = partOf(clause, 'AS');
     const name = withoutFolders(alias ? readReference(alias.values[0]!).name : path);
+    reportNop(context, clause, name);
     if (jobs.has(name))
       context.report(
         'draft',
@@ -32,6 +34,16 @@ export function convertJobs(context: StreamContext): ConvertedJob[] {
       jobs.set(name, { clause, workstation, definition: { name, ...detailsOf(context, clause, workstation, path) } });
   }
   return [...jobs.values()];
+}
+
+/** The source passes over such a job by itself. Here it would wait for a report that never comes. */
+function reportNop({ report }: StreamContext, owner: Clause, name: string): void {
+  for (const { token } of partsOf(owner, 'NOP'))
+    report(
+      'draft',
+      token,
+      `${name} has NOP, so nothing will report it, and its followers would wait for ever. Remove it, and give them what it follows.`,
+    );
 }
 
 function detailsOf(
@@ -78,7 +90,7 @@ function detailsOf(
       countIgnored(
         context,
         defined.clause,
-        carried.filter((kind) => kind !== 'FOLLOWS' && kind !== 'JOIN'),
+        carried.filter((kind) => !['FOLLOWS', 'JOIN', 'NOP'].includes(kind)),
       );
     if (!isInline && !defined && !lone && !isRemote)
       report(
