@@ -73,6 +73,31 @@ describe('importing a calendar', () => {
     expect(await failure(read(ical()))).to.include('no dates');
   });
 
+  it('skips the repeats that fall on no date, and does not count them', async () => {
+    for (const [event, expected] of [
+      ['DTSTART:20240229|RRULE:FREQ=YEARLY', '2024-02-29 2028-02-29'],
+      ['DTSTART:20200229|RRULE:FREQ=YEARLY;COUNT=2', '2020-02-29 2024-02-29'],
+      ['DTSTART:20240229|RRULE:FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=29', '2024-02-29 2028-02-29'],
+      ['DTSTART:20270228|RRULE:FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=-1', '2027-02-28 2028-02-29'],
+      ['DTSTART:20280131|RRULE:FREQ=YEARLY;BYMONTH=1,4,5', '2028-01-31 2028-05-31'],
+      ['DTSTART:20280831|RRULE:FREQ=MONTHLY', '2028-08-31 2028-10-31 2028-12-31'],
+      ['DTSTART:20270101|RRULE:FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30;UNTIL=20280101', '2027-01-01'],
+    ])
+      expect((await dates(ical(event))).join(' '), event).to.equal(expected);
+  });
+
+  it('refuses a date that does not exist, and a rule that no date fits', async () => {
+    for (const [event, message] of [
+      ['DTSTART:20270231', 'Its DTSTART, 2027-02-31, is not a date'],
+      ['DTSTART:20271301T000000', 'Its DTSTART, 2027-13-01, is not a date'],
+      ['DTSTART:20270227|DTEND:20270230', 'Its DTEND, 2027-02-30, is not a date'],
+      ['DTSTART:20270101|RDATE:20270102,20270431', 'Its RDATE, 2027-04-31, is not a date'],
+      ['DTSTART:20270101|RRULE:FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30', 'No further date fits its rule'],
+      ['DTSTART:20270101|RRULE:FREQ=SECONDLY;BYMONTH=2', 'No further date fits its rule'],
+    ])
+      expect(await failure(read(ical(event))), event).to.include(message);
+  });
+
   it('reads CSV as it is saved or typed', async () => {
     for (const text of [
       'date,name\n2027-01-02,A\n2027-12-25,B\n',

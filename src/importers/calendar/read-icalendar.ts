@@ -2,6 +2,7 @@ import ICAL from 'ical.js';
 import { messageOf } from '../../errors.js';
 import { type Day, MINUTES_IN_DAY, dayRange, formatDay, isDate, parseDay } from '../../time/days.js';
 import { dateAt, resolveWallTime } from '../../time/wall-time.js';
+import { checkDates, startsOf } from './event-starts.js';
 import type { Holidays } from './holiday.js';
 
 const MAX_DATES = 10_000;
@@ -16,23 +17,25 @@ export function readIcalendar(text: string, until: Day, timeZone: string | undef
       .map(({ uid, recurrenceId }) => `${uid} ${recurrenceId.toString()}`),
   );
   let isCutShort = false;
+  const isTooLate = (start: ICAL.Time): boolean => {
+    const isLate = dayOf(start, timeZone) > until;
+    isCutShort ||= isLate;
+    return isLate;
+  };
   for (const event of events) {
     const title = event.summary ?? '';
     try {
       if (String(event.component.getFirstPropertyValue('status')).toUpperCase() === 'CANCELLED') continue;
       if (!event.component.hasProperty('dtstart')) throw new Error('It has no DTSTART.');
+      checkDates(event);
       const length = lengthInDays(event, timeZone);
       if (length === undefined) {
         holidays.notes.push(`"${title}" at ${event.startDate.toString()} is left out, as it does not take whole days.`);
         continue;
       }
       let count = 0;
-      for (const start of startsOf(event)) {
+      for (const start of startsOf(event, isTooLate)) {
         const day = dayOf(start, timeZone);
-        if (event.component.hasProperty('rrule') && day > until) {
-          isCutShort = true;
-          break;
-        }
         if (holidays.dates.size + length > MAX_DATES || (count += 1) > MAX_DATES)
           throw new Error(`It makes more than ${MAX_DATES} dates.`);
         if (!event.isRecurrenceException() && replaced.has(`${event.uid} ${start.toString()}`)) continue;
@@ -61,13 +64,6 @@ function eventsIn(text: string): ICAL.Event[] {
   } catch (error) {
     throw new Error(`This is not valid iCalendar: ${messageOf(error).slice(0, 200)}`, { cause: error });
   }
-}
-
-function* startsOf(event: ICAL.Event): Generator<ICAL.Time> {
-  // Without a rule, the library may leave out the first date.
-  if (!event.component.hasProperty('rrule')) yield event.startDate;
-  const starts = event.iterator();
-  for (let start = starts.next() as ICAL.Time | undefined; start; start = starts.next()) yield start;
 }
 
 function dayOf(time: ICAL.Time, timeZone: string | undefined): Day {
