@@ -2,7 +2,7 @@ import type { EmailConfig } from '../schema-types.js';
 import type { Transaction } from '../storage/database.js';
 import type { MailingStage } from '../storage/email-tables.js';
 import { callProcedure } from '../storage/procedures.js';
-import { readLink } from '../tasks/links.js';
+import { endOfLink } from '../tasks/links.js';
 import type { RunRow } from '../tasks/run-store.js';
 import { lockSignal } from '../tasks/signals.js';
 import { type Counts, findBatchesOfRun, startRound } from './batch-store.js';
@@ -61,7 +61,7 @@ export async function openBatch({ db }: Transaction, run: RunRow, config: EmailC
       roundKey: startsOver ? await startRound(db, TaskId) : mailing.RoundKey,
       stage: startsOver ? 'open' : mailing.Stage,
       quota: (config.batchSize ?? Infinity) - (earlier?.NewRecipientCount ?? 0),
-      endsAt: (run.link_id === null ? undefined : await readLink(db, run.link_id))?.EndTime ?? null,
+      endsAt: run.link_id === null ? null : await endOfLink(db, run.link_id),
     },
   };
 }

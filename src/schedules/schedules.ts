@@ -8,7 +8,7 @@ import type { InputValues, PageQuery, SaveResult, ScheduleDefinition, ScheduleVi
 import type { Database, Queries, Transaction } from '../storage/database.js';
 import { type Page, readPageById } from '../storage/pages.js';
 import { callProcedure } from '../storage/procedures.js';
-import { updateLink } from '../tasks/links.js';
+import { keepEndOfLink, updateLink } from '../tasks/links.js';
 import type { RunLedger } from '../tasks/run-ledger.js';
 import { type TaskVersion, lockTask, lockTaskNamed } from '../tasks/task-store.js';
 import { requireRunnable } from '../tasks/tasks.js';
@@ -62,7 +62,10 @@ export class Schedules {
     const links = new Map((await lockLinks(db, schedule.id)).map((link) => [link.task_id, link]));
     const removed = [...links.values()].filter(({ task_id }) => !wanted.has(task_id));
     const changed = [...wanted].filter(([taskId, { inputs }]) => links.get(taskId)?.inputs !== inputs);
-    for (const { id } of removed) await store.deleteLink(db, id);
+    for (const { id } of removed) {
+      await keepEndOfLink(db, id, now);
+      await store.deleteLink(db, id);
+    }
     if (isRetimed) await this.retime(tx, schedule);
     const NextDueTime = nextDue(definition, await store.dueTimesOf(db, schedule), later(now, 1));
     for (const [TaskId, { inputs, version }] of changed) {
@@ -108,7 +111,7 @@ export class Schedules {
   delete(name: string): Promise<void> {
     return this.database.transaction(async ({ db }) => {
       const { id } = (await store.lockSchedule(db, { name })) ?? (await requireSchedule(db, name));
-      await lockLinks(db, id);
+      for (const link of await lockLinks(db, id)) await keepEndOfLink(db, link.id, this.clock.now());
       await store.deleteSchedule(db, id);
     });
   }

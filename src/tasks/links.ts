@@ -2,6 +2,7 @@ import type { Queries } from '../storage/database.js';
 import { linkStatus } from '../storage/link-status.js';
 import { type LinkFacts, callProcedure } from '../storage/procedures.js';
 import type { RunRow } from './run-store.js';
+import { readSignal, sendSignal } from './signals.js';
 
 /*
  * A row of ScheduleTask links a schedule to a task. Every change of one is made with the task locked, so that its
@@ -10,6 +11,22 @@ import type { RunRow } from './run-store.js';
 
 export async function readLink(db: Queries, Id: number): Promise<LinkFacts | undefined> {
   return (await callProcedure(db, 'SchedGetScheduleTask', { Id }))[0];
+}
+
+const removalKey = (linkId: number): string => `link removed\n${linkId}`;
+
+/** For a link that is about to be deleted. A signal is kept for as long as a run from before it has not ended. */
+export async function keepEndOfLink(db: Queries, Id: number, now: Date): Promise<void> {
+  const link = await readLink(db, Id);
+  if (link?.IsTaken && link.EndTime) await sendSignal(db, removalKey(Id), { endsAt: +link.EndTime }, now);
+}
+
+/** The end of a run's schedule. Deleting the schedule, or taking the task off it, does not lift that. */
+export async function endOfLink(db: Queries, Id: number): Promise<Date | null> {
+  const link = await readLink(db, Id);
+  if (link) return link.EndTime;
+  const kept = (await readSignal(db, removalKey(Id))).payload as { endsAt: number } | null;
+  return kept && new Date(kept.endsAt);
 }
 
 /** Brings the link's status up to date, with these changes. */

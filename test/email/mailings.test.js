@@ -193,6 +193,30 @@ describe('a mailing', () => {
       ]);
     });
 
+    const end = iso(Date.parse(NOW) + 1.5 * MINUTE);
+    for (const [what, unlink] of [
+      ['is deleted', () => engine.ok('DELETE', '/v1/schedules/s')],
+      ['drops the task', () => tasks.save('u', script('0')).then(() => schedule({ end, tasks: [{ task: 'u' }] }))],
+    ]) {
+      it(`sends nothing after the end of a schedule that ${what} between batches`, async () => {
+        await start(9, { work });
+        await tasks.save('t', emailTask());
+        await schedule({ end });
+        mail.holdFrom(1);
+        engine.clock.advance(MINUTE);
+        await inFlight(5);
+        await mailing.steer('stop');
+        mail.release();
+        const run = await tasks.until((await engine.items('/v1/runs'))[0], 'waiting');
+        await unlink();
+        engine.clock.advance(MINUTE);
+        await engine.engine.purge(engine.clock.now());
+        await mailing.steer('resume');
+        expect((await tasks.ended(run)).message).to.include('5 sent, 0 failed. The schedule has ended');
+        expect(mail.received).to.have.length(5);
+      });
+    }
+
     it('is completed, and not caught up, if the end passed while the service was stopped', async () => {
       await start(1);
       await tasks.save('t', emailTask());
