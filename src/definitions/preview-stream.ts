@@ -11,6 +11,7 @@ import { findInstances } from '../plans/instance-store.js';
 import { outsideFollowsOf } from '../plans/job-rules.js';
 import type { PlanReader } from '../plans/plan-reader.js';
 import { loadSchedule } from '../plans/planner.js';
+import { findKeptMatch } from '../plans/read-follows.js';
 import { nameOf, phaseAt } from '../plans/stream-facts.js';
 import { type StreamRow, findStream } from '../plans/stream-store.js';
 import { unknownStream } from '../plans/suggest-stream.js';
@@ -79,18 +80,19 @@ export async function previewStream(
         target && (await forecastOf(db, target, now, draft && target.id === stream.id ? draft : undefined)),
       );
     await addWaits({ job: job ?? null, remote: null, target: `${streamLabel(name)}/${follow.job}` }, (at) =>
-      askHere(follow, at, target, forecasts.get(key)),
+      askHere(job, follow, at, target, forecasts.get(key)),
     );
   }
   return { ...nameOf(stream), timeZone: zoneAt(start), draft: draft !== undefined, instances };
 
   async function askHere(
+    job: string | undefined,
     definition: FollowDefinition,
     at: Date,
     target?: StreamRow,
     forecast?: PlanReader,
   ): Promise<Answer> {
-    const follower = { stream, at, definition, matchedAt: null };
+    const follower = { stream, at, definition, matchedAt: await findKeptMatch(db, stream, at, job, definition) };
     const { instance, detail, held } = followView(scope, follower, await answerFollow(db, follower, target, forecast));
     return { instance, detail, warning: held ? detail : null };
   }

@@ -3,19 +3,19 @@ import type { Log } from '../runtime/log.js';
 import type { Database, Transaction } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
 import { showInstant } from '../time/instants.js';
-import { answerFollow, followView, isHeld, targetOf } from './follow-answer.js';
+import { type FollowAnswer, answerFollow, followView, isHeld, targetOf } from './follow-answer.js';
 import { findFollows, nextChecks, updateFollow, watchKeys } from './follow-store.js';
 import { findInstance } from './instance-store.js';
 import type { JobStatuses } from './job-statuses.js';
 import { followerOf } from './read-follows.js';
 import { labelOf, nameOf } from './stream-facts.js';
-import { findStreamById, lockStreams } from './stream-store.js';
+import { type StreamRow, findStreamById, lockStreams } from './stream-store.js';
 
 const CHECKS_A_PASS = 200;
 
 /**
- * Looks at each follow when its instance's time comes, and again whenever it is flagged: it fixes the match, notes what
- * to watch, and wakes whoever waits.
+ * Looks at each follow when its instance's time comes, and again whenever it is flagged: it notes what to watch, wakes
+ * whoever waits and, from that time on, fixes the match.
  */
 export class FollowChecks {
   constructor(
@@ -49,18 +49,18 @@ export class FollowChecks {
       ...due.map((row) => targetOf(followerOf(seen, instance, row))),
     ]);
     const [stream, dueIds] = [locked(nameOf(seen)), new Set(due.map(({ id }) => id))];
+    const isEarly = now < instance.scheduled_at;
 
     for (const row of (await findFollows(db, [instanceId])).filter(({ id }) => dueIds.has(id))) {
       const follower = followerOf(stream, instance, row);
       const target = locked(targetOf(follower));
       const answer = await answerFollow(db, follower, target);
-      const awaits = answer.state === 'plan-too-short' ? watchKeys.plan : watchKeys.added;
       await updateFollow(db, row.id, {
-        matched_at: answer.instanceAt,
-        watch_key: answer.instanceId === undefined ? awaits(target.name_key) : watchKeys.instance(answer.instanceId),
+        matched_at: isEarly ? row.matched_at : answer.instanceAt,
+        watch_key: isEarly && answer.instanceAt ? watchKeys.stream(target.id) : watchKeyOf(answer, target),
         window_to_at: answer.window.to,
         is_held: isHeld(answer),
-        check_at: null,
+        check_at: isEarly ? instance.scheduled_at : null,
       });
       if (!isHeld(answer) || row.is_held || instance.is_backfill) continue;
       const { detail } = followView(null, follower, answer);
@@ -72,4 +72,9 @@ export class FollowChecks {
     await this.statuses.updateLaunches(tx, instance);
     this.statuses.wakeWatchers(tx, [instance]);
   }
+}
+
+function watchKeyOf({ state, instanceId }: FollowAnswer, target: StreamRow): string {
+  if (instanceId !== undefined) return watchKeys.instance(instanceId);
+  return state === 'plan-too-short' ? watchKeys.plan(target.name_key) : watchKeys.added(target.name_key);
 }

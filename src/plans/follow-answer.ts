@@ -13,8 +13,9 @@ import type { StreamRow } from './stream-store.js';
 import { findAwaited } from './whole-instance.js';
 
 /*
- * A job that follows another stream is matched as a bind is, with its instance's time as T. Until that time the answer
- * is whatever the plan gives. From then on it keeps the instance that it has, and no other takes that one's place.
+ * A job that follows another stream is matched as a bind is, with its instance's time as T. Until that time, or until
+ * the job starts, the answer is whatever the plan gives. From then on it keeps the instance that it has, and no other
+ * takes that one's place.
  */
 
 export interface Follower {

@@ -3,7 +3,7 @@ import type { Clock } from '../time/clock.js';
 import { earlierOf } from '../time/instants.js';
 import * as store from './follow-store.js';
 import type { InstanceRow } from './instance-store.js';
-import type { JobRow } from './job-store.js';
+import type { LockedJob } from './plan-events.js';
 import type { StreamRow } from './stream-store.js';
 
 /**
@@ -16,20 +16,23 @@ export class FollowFlags {
     private readonly clock: Clock,
   ) {}
 
-  jobChanged(tx: Transaction, { instance_id, name_key }: JobRow): Promise<void> {
-    return this.flag(tx, (now) =>
-      store.flagJob(tx.db, { watch: store.watchKeys.instance(instance_id), jobKey: name_key, now }),
-    );
+  jobChanged(tx: Transaction, { instance, job }: LockedJob): Promise<void> {
+    const [ofInstance, ofStream] = [store.watchKeys.instance(instance.id), store.watchKeys.stream(instance.stream_id)];
+    return this.flag(tx, (now) => store.flagJob(tx.db, { ofInstance, ofStream, jobKey: job.name_key, now }));
   }
 
   /** They got their jobs, got others, or are being removed. */
   instancesChanged(tx: Transaction, instances: InstanceRow[]): Promise<void> {
-    const watches = instances.map(({ id }) => store.watchKeys.instance(id));
-    return this.flag(tx, (now) => store.flagWatching(tx.db, watches, now));
+    const watches = instances.flatMap(({ id, stream_id }) => [
+      store.watchKeys.instance(id),
+      store.watchKeys.stream(stream_id),
+    ]);
+    return this.flag(tx, (now) => store.flagWatching(tx.db, [...new Set(watches)], now));
   }
 
   planGrew(tx: Transaction, stream: StreamRow): Promise<void> {
-    return this.flag(tx, (now) => store.flagWatching(tx.db, [store.watchKeys.plan(stream.name_key)], now));
+    const watches = [store.watchKeys.plan(stream.name_key), store.watchKeys.stream(stream.id)];
+    return this.flag(tx, (now) => store.flagWatching(tx.db, watches, now));
   }
 
   async instancesAdded(tx: Transaction, stream: StreamRow, added: InstanceRow[]): Promise<void> {

@@ -9,8 +9,12 @@ export type NewFollowRow = Pick<
   'instance_id' | 'job_key' | 'definition' | 'target_job_key' | 'is_held' | 'check_at'
 >;
 
-/** What could change a follow's answer: its instance's jobs, a longer plan, or an instance that is added. */
+/**
+ * What could change a follow's answer: its instance's jobs, a longer plan, or an instance that is added. While its
+ * match is not fixed, any change of the stream could.
+ */
 export const watchKeys = {
+  stream: (streamId: number): string => `stream ${streamId}`,
   instance: (instanceId: number): string => `instance ${instanceId}`,
   plan: (streamKey: string): string => `plan ${streamKey}`,
   added: (streamKey: string): string => `added ${streamKey}`,
@@ -43,13 +47,14 @@ export function nextChecks(db: Queries, count: number): Promise<Pick<FollowRow, 
 
 /* Each of these makes some follows due for a check, and returns them. */
 
-export const flagJob = prepared((db, { watch, jobKey, now }: { watch: string; jobKey: string; now: Date }) =>
-  db
-    .updateTable('follows')
-    .set({ check_at: now })
-    .where('watch_key', '=', watch)
-    .where((eb) => eb('target_job_key', '=', jobKey).or('target_job_key', '=', WHOLE_INSTANCE_KEY))
-    .returning('id'),
+export const flagJob = prepared(
+  (db, { ofInstance, ofStream, jobKey, now }: { ofInstance: string; ofStream: string; jobKey: string; now: Date }) =>
+    db
+      .updateTable('follows')
+      .set({ check_at: now })
+      .where((eb) => eb('watch_key', '=', ofInstance).or('watch_key', '=', ofStream))
+      .where((eb) => eb('target_job_key', '=', jobKey).or('target_job_key', '=', WHOLE_INSTANCE_KEY))
+      .returning('id'),
 );
 
 export const flagWindows = prepared((db, { watch, from, now }: { watch: string; from: Date; now: Date }) =>

@@ -82,7 +82,8 @@ export class HostReporter {
       added,
     };
     const waitingFor = report.whenReady && !ownRun ? await this.blockersOf(tx.db, principal.scope, target) : [];
-    if (waitingFor.some(({ followsOutside }) => followsOutside)) await this.followers.asked(tx, instance);
+    // Also for a follow that is met, as that may change while the host waits for something else.
+    if (waitingFor.length > 0) await this.followers.asked(tx, instance);
     if (waitingFor.length > 0)
       return [{ ...picked, outcome: 'not-ready', detail: warning ?? null, waitingFor }, target];
 

@@ -10,6 +10,7 @@ import { type InstanceRow, updateInstances } from './instance-store.js';
 import type { JobLauncher } from './job-launcher.js';
 import { JobGraph, isRunHere } from './job-rules.js';
 import { type JobRow, findJobs, hasPendingLaunch, updateJob } from './job-store.js';
+import { keepMatches } from './keep-matches.js';
 import type { LockedJob, PlanEvents } from './plan-events.js';
 
 export interface Report {
@@ -73,14 +74,17 @@ export class JobStatuses {
 
   private async write(
     tx: Transaction,
-    { instance, job }: LockedJob,
+    target: LockedJob,
     changes: Partial<JobRow> & { status: JobStatus },
   ): Promise<void> {
+    const { instance, job } = target;
+    const starts = job.status === 'waiting' && changes.status !== 'waiting' && changes.status !== 'cancelled';
+    if (starts && this.clock.now() < instance.scheduled_at) await keepMatches(tx.db, target);
     const readinessChanges = (job.status === 'succeeded') !== (changes.status === 'succeeded');
     await updateJob(tx.db, job, { ...changes, is_started: job.is_started || changes.status !== 'waiting' });
     if (!instance.is_reported) await updateInstances(tx.db, [instance.id], { is_reported: true });
     if (readinessChanges || job.launch === 'pending') await this.updateLaunches(tx, instance);
-    await this.followers.jobChanged(tx, job);
+    await this.followers.jobChanged(tx, target);
     await this.events.emit('jobChanged', tx, job);
     this.wakeWatchers(tx, [instance]);
   }

@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Scope } from '../access/scope.js';
-import { streamKey } from '../names.js';
+import { nameKey, streamKey } from '../names.js';
 import type { Follow, FollowDefinition } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
 import { type Follower, answerFollow, followView, targetOf } from './follow-answer.js';
 import { type FollowRow, findFollows } from './follow-store.js';
-import type { InstanceRow } from './instance-store.js';
+import { type InstanceRow, findInstanceAt } from './instance-store.js';
 import type { JobRow } from './job-store.js';
 import { type StreamRow, findStream, findStreamById } from './stream-store.js';
 
@@ -14,6 +15,22 @@ export type FollowsOf = (job: JobRow) => Follow[];
 export function followerOf(stream: StreamRow, instance: InstanceRow, row: FollowRow): Follower {
   const definition = JSON.parse(row.definition) as FollowDefinition;
   return { stream, at: instance.scheduled_at, definition, matchedAt: row.matched_at };
+}
+
+/** The instance that a follow of the definition keeps in the instance at that time, if it keeps one. */
+export async function findKeptMatch(
+  db: Queries,
+  stream: StreamRow,
+  at: Date,
+  job: string | undefined,
+  follow: FollowDefinition,
+): Promise<Date | null> {
+  const instance = await findInstanceAt(db, stream.id, at);
+  const rows = instance?.state === 'current' ? await findFollows(db, [instance.id]) : [];
+  const key = job === undefined ? null : nameKey(job);
+  return (
+    rows.find((row) => row.job_key === key && isDeepStrictEqual(JSON.parse(row.definition), follow))?.matched_at ?? null
+  );
 }
 
 /** It reads the other streams' jobs themselves, so no answer is older than a report. */

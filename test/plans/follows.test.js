@@ -87,6 +87,50 @@ describe('a job that follows another stream', () => {
     expect(await f.brief()).to.equal('matched 03-04T09:00');
   });
 
+  const previewed = async (name = 'F', from = NOW) =>
+    (await engine.ok('GET', `/v1/streams/WS/${name}/preview?count=2&from=${iso(from)}`)).instances.map(
+      ({ waits }) => waits[0],
+    );
+
+  it('is not tied to an instance by a host that asked before its time', async () => {
+    const f = await follower({}, NOON);
+    await whenReady(NOON);
+    await checked();
+    await engine.add('S', '2027-03-04T11:00Z');
+    await engine.report('S', RUN, 'succeeded');
+    await checked();
+    expect((await whenReady(NOON)).outcome).to.equal('not-ready');
+    engine.clock.set(NOON);
+    await checked();
+    await engine.add('S', '2027-03-04T11:30Z');
+    expect([await f.brief(), (await previewed())[0].instance.scheduledAt]).to.deep.equal([
+      'matched 03-04T11:00',
+      iso('2027-03-04T11:00Z'),
+    ]);
+  });
+
+  it('releases a host that waits before its time by an instance that is added meanwhile', async () => {
+    const f = await follower({}, NOON);
+    const answer = whenReady(NOON, '?wait=300');
+    await eventually(() => engine.engine.plans.instanceWatchers.watched().length === 1);
+    await checked();
+    await engine.add('S', '2027-03-04T09:00Z');
+    await checked();
+    await engine.report('S', '2027-03-04T09:00Z', 'succeeded');
+    expect([(await answer).outcome, await f.brief()]).to.deep.equal(['recorded', 'ready matched 03-04T09:00']);
+  });
+
+  it('keeps the instance that let it start before its time', async () => {
+    const f = await follower({}, NOON);
+    await engine.report('S', RUN, 'succeeded');
+    await whenReady(NOON);
+    await engine.add('S', '2027-03-04T11:00Z');
+    expect([await f.brief(), (await previewed())[0].instance.scheduledAt]).to.deep.equal([
+      'ready matched 03-04T08:00',
+      iso(RUN),
+    ]);
+  });
+
   it('is held with a reason if nothing matches, until an instance is added', async () => {
     const f = await follower({ criteria: relative('-01:00', '+00:00') });
     await checked();
