@@ -1,29 +1,25 @@
 import { type Scope, requireInScope } from '../access/scope.js';
 import { InvalidField, Refusal } from '../errors.js';
 import { findStale } from '../matching/stale-matches.js';
-import { type StreamName, streamKey, streamLabel } from '../names.js';
+import { type StreamName, streamLabel } from '../names.js';
 import { findCalendar } from '../plans/calendar-store.js';
 import { type StoredDefinition, readDefinition } from '../plans/definition-store.js';
 import { calendarNamesOf, phasesOf, timingOf } from '../plans/eras.js';
-import { answerFollow, followView, targetOf } from '../plans/follow-answer.js';
-import { FORECAST_MS, forecastOf } from '../plans/forecast.js';
+import { targetOf } from '../plans/follow-answer.js';
+import { FORECAST_MS } from '../plans/forecast.js';
 import { findInstances } from '../plans/instance-store.js';
 import { outsideFollowsOf } from '../plans/job-rules.js';
-import type { PlanReader } from '../plans/plan-reader.js';
 import { loadSchedule } from '../plans/planner.js';
-import { findKeptMatch } from '../plans/read-follows.js';
 import { nameOf, phaseAt } from '../plans/stream-facts.js';
 import { type StreamRow, findStream } from '../plans/stream-store.js';
 import { unknownStream } from '../plans/suggest-stream.js';
 import { isFailed } from '../protocol/bind-states.js';
-import type { FollowDefinition, PlanPreview, PlanPreviewQuery, ShadowDefinition } from '../schema-types.js';
+import type { PlanPreview, PlanPreviewQuery, ShadowDefinition } from '../schema-types.js';
 import type { RemoteForecasts } from '../shadows/remote-forecasts.js';
 import type { Queries } from '../storage/database.js';
 import { DAY, formatDuration } from '../time/durations.js';
 import { parseInstant, parseOptionalInstant } from '../time/instants.js';
-
-type Wait = PlanPreview['instances'][number]['waits'][number];
-type Answer = Pick<Wait, 'instance' | 'detail' | 'warning'>;
+import { type Answer, type Wait, followPreviewer } from './preview-follows.js';
 
 const DEFAULT_COUNT = 30;
 const MAX_QUESTIONS = 10_000;
@@ -69,33 +65,12 @@ export async function previewStream(
     const target = `${streamLabel(shadow)}/${shadow.job}`;
     await addWaits({ job, remote: shadow.remote, target }, (at) => askRemote(remotes, shadow, at, zoneAt(at)));
   }
-  const forecasts = new Map<string, PlanReader | undefined>();
+  const previewFollow = followPreviewer(db, scope, stream, draft, now);
   for (const { job, follow } of follows) {
-    const name = targetOf({ stream, definition: follow });
-    const target = await findStream(db, name);
-    const key = streamKey(name);
-    if (!forecasts.has(key))
-      forecasts.set(
-        key,
-        target && (await forecastOf(db, target, now, draft && target.id === stream.id ? draft : undefined)),
-      );
-    await addWaits({ job: job ?? null, remote: null, target: `${streamLabel(name)}/${follow.job}` }, (at) =>
-      askHere(job, follow, at, target, forecasts.get(key)),
-    );
+    const target = `${streamLabel(targetOf({ stream, definition: follow }))}/${follow.job}`;
+    await addWaits({ job: job ?? null, remote: null, target }, (at) => previewFollow(job, follow, at));
   }
   return { ...nameOf(stream), timeZone: zoneAt(start), draft: draft !== undefined, instances };
-
-  async function askHere(
-    job: string | undefined,
-    definition: FollowDefinition,
-    at: Date,
-    target?: StreamRow,
-    forecast?: PlanReader,
-  ): Promise<Answer> {
-    const follower = { stream, at, definition, matchedAt: await findKeptMatch(db, stream, at, job, definition) };
-    const { instance, detail, held } = followView(scope, follower, await answerFollow(db, follower, target, forecast));
-    return { instance, detail, warning: held ? detail : null };
-  }
 }
 
 /** Checking a draft is what a preview is most for. */

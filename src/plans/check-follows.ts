@@ -3,11 +3,11 @@ import type { Log } from '../runtime/log.js';
 import type { Database, Transaction } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
 import { showInstant } from '../time/instants.js';
-import { type FollowAnswer, answerFollow, followView, isHeld, targetOf } from './follow-answer.js';
+import { type FollowAnswer, answerFollow, followView, followerOf, isHeld, targetOf } from './follow-answer.js';
+import { FollowCircles } from './follow-circles.js';
 import { findFollows, nextChecks, updateFollow, watchKeys } from './follow-store.js';
 import { findInstance } from './instance-store.js';
 import type { JobStatuses } from './job-statuses.js';
-import { followerOf } from './read-follows.js';
 import { labelOf, nameOf } from './stream-facts.js';
 import { type StreamRow, findStreamById, lockStreams } from './stream-store.js';
 
@@ -50,11 +50,12 @@ export class FollowChecks {
     ]);
     const [stream, dueIds] = [locked(nameOf(seen)), new Set(due.map(({ id }) => id))];
     const isEarly = now < instance.scheduled_at;
+    const circles = new FollowCircles(db);
 
     for (const row of (await findFollows(db, [instanceId])).filter(({ id }) => dueIds.has(id))) {
       const follower = followerOf(stream, instance, row);
       const target = locked(targetOf(follower));
-      const answer = await answerFollow(db, follower, target);
+      const answer = await circles.check(follower, row.job_key, target, await answerFollow(db, follower, target));
       await updateFollow(db, row.id, {
         matched_at: isEarly ? row.matched_at : answer.instanceAt,
         watch_key: isEarly && answer.instanceAt ? watchKeys.stream(target.id) : watchKeyOf(answer, target),

@@ -5,6 +5,7 @@ import { awaitedInWords, noInstanceInWords } from '../protocol/bind-states.js';
 import type { Follow, FollowDefinition, JobStatus } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
 import { showInstant } from '../time/instants.js';
+import type { FollowRow } from './follow-store.js';
 import { type InstanceRow, findInstanceAt, timelineOf } from './instance-store.js';
 import { matchInstance, predatesRetirement, without } from './match-instance.js';
 import type { PlanReader } from './plan-reader.js';
@@ -42,6 +43,7 @@ const HELD: Follow['state'][] = [
   'history-purged',
   'job-not-in-instance',
   'needs-criteria',
+  'circle',
 ];
 
 /** Nothing but a change of the plan or a person will release it. */
@@ -51,6 +53,15 @@ export function isHeld({ state }: Pick<FollowAnswer, 'state'>): boolean {
 
 export function isMet({ state, jobStatus }: FollowAnswer): boolean {
   return state === 'proceeding' || jobStatus === 'succeeded';
+}
+
+export function followerOf(
+  stream: StreamRow,
+  instance: InstanceRow,
+  row: Pick<FollowRow, 'definition' | 'matched_at'>,
+): Follower {
+  const definition = JSON.parse(row.definition) as FollowDefinition;
+  return { stream, at: instance.scheduled_at, definition, matchedAt: row.matched_at };
 }
 
 export function targetOf({ stream, definition }: Pick<Follower, 'stream' | 'definition'>): StreamName {
@@ -149,6 +160,8 @@ function inWords(stream: string, job: string, { state, window, instanceAt, jobSt
       return `Held: the ${instance} matches, but has no ${job === WHOLE_INSTANCE ? 'jobs' : `job "${job}"`}.`;
     case 'needs-criteria':
       return `Held: ${stream} has no run cycles, so its latest instance may be an old one. State a criterion.`;
+    case 'circle':
+      return `Held: the ${instance} matches, but waits for this job in turn, so neither can start. Report one job of the circle, and mend the follows.`;
     default:
       return `The plan does not yet reach far enough to tell which instance of ${stream} matches.`;
   }

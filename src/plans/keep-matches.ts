@@ -1,8 +1,7 @@
 import type { Queries } from '../storage/database.js';
-import { answerFollow, isMet, targetOf } from './follow-answer.js';
+import { answerFollow, followerOf, isMet, targetOf } from './follow-answer.js';
 import { findFollows, updateFollow } from './follow-store.js';
 import type { LockedJob } from './plan-events.js';
-import { followerOf } from './read-follows.js';
 import { findStream } from './stream-store.js';
 
 /** A job that starts before its time keeps the instances that released it. */

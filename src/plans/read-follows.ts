@@ -3,19 +3,15 @@ import type { Scope } from '../access/scope.js';
 import { nameKey, streamKey } from '../names.js';
 import type { Follow, FollowDefinition } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
-import { type Follower, answerFollow, followView, targetOf } from './follow-answer.js';
-import { type FollowRow, findFollows } from './follow-store.js';
+import { answerFollow, followView, followerOf, targetOf } from './follow-answer.js';
+import { FollowCircles } from './follow-circles.js';
+import { findFollows } from './follow-store.js';
 import { type InstanceRow, findInstanceAt } from './instance-store.js';
 import type { JobRow } from './job-store.js';
 import { type StreamRow, findStream, findStreamById } from './stream-store.js';
 
 /** What a job follows in other streams, as things stand. */
 export type FollowsOf = (job: JobRow) => Follow[];
-
-export function followerOf(stream: StreamRow, instance: InstanceRow, row: FollowRow): Follower {
-  const definition = JSON.parse(row.definition) as FollowDefinition;
-  return { stream, at: instance.scheduled_at, definition, matchedAt: row.matched_at };
-}
 
 /** The instance that a follow of the definition keeps in the instance at that time, if it keeps one. */
 export async function findKeptMatch(
@@ -42,14 +38,18 @@ export async function readFollows(db: Queries, scope: Scope, instances: Instance
     find: () => Promise<StreamRow | undefined>,
   ): Promise<StreamRow | undefined> => (streams.has(key) ? streams : streams.set(key, await find())).get(key);
 
+  const circles = new FollowCircles(db);
   const found = new Map<string, Follow[]>();
   for (const row of await findFollows(db, [...byId.keys()])) {
     const instance = byId.get(row.instance_id)!;
     const stream = await once(instance.stream_id, () => findStreamById(db, instance.stream_id));
     const follower = followerOf(stream!, instance, row);
     const target = await once(streamKey(targetOf(follower)), () => findStream(db, targetOf(follower)));
+    let answer = await answerFollow(db, follower, target);
+    // The search is costly, so a read only confirms what the follow's check has found.
+    if (row.is_held) answer = await circles.check(follower, row.job_key, target, answer);
     const key = `${row.instance_id} ${row.job_key}`;
-    found.set(key, [...(found.get(key) ?? []), followView(scope, follower, await answerFollow(db, follower, target))]);
+    found.set(key, [...(found.get(key) ?? []), followView(scope, follower, answer)]);
   }
   return ({ instance_id, name_key }) => [null, name_key].flatMap((key) => found.get(`${instance_id} ${key}`) ?? []);
 }

@@ -153,6 +153,59 @@ describe('a job that follows another stream', () => {
     expect(await briefOf('D', {})).to.equal('instance-removed 03-04T08:00');
   });
 
+  describe('in a circle', () => {
+    const on = (stream, job = '*', criteria = SAME_DAY) => ({ stream, job, criteria, ifNoMatch: 'proceed' });
+    const define = (name, more) => engine.define(name, { runCycles: [daily('12:00')], ...more });
+    const held = () =>
+      engine.logs
+        .filter(({ msg }) => msg === 'follower held')
+        .map(({ stream }) => stream)
+        .sort();
+    async function reachNoon() {
+      engine.clock.set(NOON);
+      await checked();
+    }
+
+    it('is marked in the preview, held with an alert, and freed by a report', async () => {
+      await define('F', { follows: [on('G')] });
+      await define('G', { follows: [on('F')] });
+      for (const from of [NOW, '2027-03-07T00:00Z', '2027-06-01T00:00Z'])
+        expect((await previewed('F', from))[0].warning, from).to.include('waits for this job in turn');
+      await reachNoon();
+      expect(held()).to.deep.equal(['WS/F', 'WS/G']);
+      expect((await whenReady(NOON, '?wait=60')).waitingFor[0].followsOutside[0]).to.include({
+        state: 'circle',
+        held: true,
+      });
+      await engine.report('G', NOON, 'succeeded');
+      expect((await whenReady(NOON)).outcome).to.equal('recorded');
+    });
+
+    it('is found through the jobs of an instance and a third stream, for a draft too', async () => {
+      const jobs = [
+        { name: 'FIRST', follows: [on('G', 'JOB')] },
+        { name: 'JOB', follows: ['FIRST'] },
+      ];
+      await define('G', { follows: [on('H')] });
+      await define('H', { follows: [on('F', 'JOB')] });
+      await define('OUTSIDE', { follows: [on('H')] });
+      await define('F', { jobs, draft: true });
+      expect((await previewed())[0].warning).to.include('waits for this job in turn');
+      await define('F', { jobs });
+      await reachNoon();
+      expect(held()).to.deep.equal(['WS/F', 'WS/G', 'WS/H']);
+    });
+
+    it('is not seen where streams follow each other by other jobs or other days', async () => {
+      await define('F', { jobs: [{ name: 'FIRST' }, { name: 'JOB', follows: ['FIRST', on('G')] }] });
+      await define('G', { follows: [on('F', 'FIRST'), on('F', '*', relative('-25:00', '-23:00'))] });
+      expect((await previewed()).map(({ warning }) => warning)).to.deep.equal([null, null]);
+      engine.clock.set('2027-03-05T12:00Z');
+      await checked();
+      expect(held()).to.deep.equal([]);
+    });
+  });
+
   it('needs a stated criterion for a stream with no run cycles', async () => {
     await engine.add('LOOSE', RUN, ['JOB']);
     await engine.report('LOOSE', RUN, 'succeeded');

@@ -1,0 +1,47 @@
+import type { Scope } from '../access/scope.js';
+import { nameKey, streamKey } from '../names.js';
+import type { StoredDefinition } from '../plans/definition-store.js';
+import { answerFollow, followView, targetOf } from '../plans/follow-answer.js';
+import { type FindTarget, FollowCircles } from '../plans/follow-circles.js';
+import { forecastOf } from '../plans/forecast.js';
+import { findKeptMatch } from '../plans/read-follows.js';
+import { type StreamRow, findStream } from '../plans/stream-store.js';
+import type { FollowDefinition, PlanPreview } from '../schema-types.js';
+import type { Queries } from '../storage/database.js';
+
+export type Wait = PlanPreview['instances'][number]['waits'][number];
+export type Answer = Pick<Wait, 'instance' | 'detail' | 'warning'>;
+
+/** Returns what tells how a follow of this stream would be answered at a time. */
+export function followPreviewer(
+  db: Queries,
+  scope: Scope,
+  stream: StreamRow,
+  draft: StoredDefinition | undefined,
+  now: Date,
+): (job: string | undefined, follow: FollowDefinition, at: Date) => Promise<Answer> {
+  const targets = new Map<string, Awaited<ReturnType<FindTarget>>>();
+  const findTarget: FindTarget = async (name) => {
+    const key = streamKey(name);
+    if (!targets.has(key)) {
+      const found = await findStream(db, name);
+      const isDraft = draft !== undefined && found?.id === stream.id;
+      const target = isDraft ? stream : found;
+      targets.set(key, {
+        stream: target,
+        forecast: target && (await forecastOf(db, target, now, isDraft ? draft : undefined)),
+      });
+    }
+    return targets.get(key)!;
+  };
+  const circles = new FollowCircles(db, findTarget);
+
+  return async (job, definition, at) => {
+    const follower = { stream, at, definition, matchedAt: await findKeptMatch(db, stream, at, job, definition) };
+    const { stream: target, forecast } = await findTarget(targetOf(follower));
+    const matched = await answerFollow(db, follower, target, forecast);
+    const answer = await circles.check(follower, job === undefined ? null : nameKey(job), target, matched);
+    const { instance, detail, held } = followView(scope, follower, answer);
+    return { instance, detail, warning: held ? detail : null };
+  };
+}
