@@ -189,11 +189,12 @@ export class Engine {
     const writers = { tasks: this.tasks.definitions, plans: this.plans.definitions, schedules: this.schedules };
     const { streams = [] } = definitions;
     const saved = await this.saves.track(query.progressId, streams.length, (onProgress) =>
-      saveAll(this.database, writers, principal, definitions, query, onProgress),
+      saveAll(this.database, writers, principal, definitions, query, onProgress, this.clock),
     );
     const warnings = [
       await this.shadows.remotes.warningsFor(streams),
       await followWarnings(this.database.db, principal.scope, streams),
+      saved.warnings,
     ];
     return { ...saved, warnings: warnings.flat() };
   }

@@ -2,11 +2,13 @@ import type { Principal } from '../access/principal.js';
 import { InvalidField, Refusal, checkWithinAsync } from '../errors.js';
 import { foldName } from '../names.js';
 import { checkOnce } from '../plans/check-definitions.js';
+import { firstDayWarnings } from '../plans/first-day-warnings.js';
 import type { DefinitionWriter } from '../plans/save-definitions.js';
 import type { Schedules } from '../schedules/schedules.js';
 import type { Definitions, SaveQuery, SaveResult } from '../schema-types.js';
-import { type Database, type Transaction, rehearse } from '../storage/database.js';
+import { type Database, type Queries, type Transaction, rehearse } from '../storage/database.js';
 import type { Tasks } from '../tasks/tasks.js';
+import type { Clock } from '../time/clock.js';
 import type { OnProgress } from './save-progress.js';
 
 export interface Writers {
@@ -18,14 +20,15 @@ export interface Writers {
 type Saved = Omit<SaveResult, 'warnings'>;
 
 /** Saves definitions of every kind in one transaction, each after those that it may name. */
-export function saveAll(
+export async function saveAll(
   database: Database,
   writers: Writers,
   { scope, caller }: Principal,
   definitions: Definitions,
   { dryRun = false, effectiveFrom }: SaveQuery,
   onProgress: OnProgress,
-): Promise<Saved> {
+  clock: Clock,
+): Promise<SaveResult> {
   const { calendars = [], streams = [], tasks = [], schedules = [] } = definitions;
   if (calendars.length + streams.length + tasks.length + schedules.length === 0)
     throw new InvalidField([], 'There is nothing to save. Give streams, calendars, tasks or schedules.');
@@ -58,5 +61,12 @@ export function saveAll(
       );
     return { dryRun, ...planned, ...saved };
   };
-  return dryRun ? rehearse(database, work) : database.transaction(work);
+  const withWarnings = async (db: Queries, saved: Saved): Promise<SaveResult> => ({
+    ...saved,
+    warnings: await firstDayWarnings(db, saved.streams, clock.now()),
+  });
+  // A dry run's plan exists only in its transaction. A real save need not hold its locks for this.
+  return dryRun
+    ? rehearse(database, async (tx) => withWarnings(tx.db, await work(tx)))
+    : withWarnings(database.db, await database.transaction(work));
 }

@@ -1,5 +1,5 @@
 import { type Scope, inScope } from '../access/scope.js';
-import { type Window, windowOf } from '../matching/window.js';
+import { type Question, type Window, windowOf } from '../matching/window.js';
 import { type StreamName, WHOLE_INSTANCE, nameKey, streamLabel } from '../names.js';
 import { awaitedInWords, noInstanceInWords } from '../protocol/bind-states.js';
 import type { Follow, FollowDefinition, JobStatus } from '../schema-types.js';
@@ -68,15 +68,24 @@ export function targetOf({ stream, definition }: Pick<Follower, 'stream' | 'defi
   return { workstation: definition.workstation ?? stream.workstation, stream: definition.stream };
 }
 
+function questionOf({ stream, at, definition }: Follower): Question {
+  const { criteria = { type: 'closest-preceding' } } = definition;
+  return { at, criteria, timeZone: phaseAt(stream, at)?.timeZone ?? 'UTC' };
+}
+
+export function windowFor(follower: Follower, target: StreamRow | undefined): Window {
+  return windowOf(questionOf(follower), target && phaseAt(target, follower.at));
+}
+
 export async function answerFollow(
   db: Queries,
-  { stream, at, definition, matchedAt }: Follower,
+  follower: Follower,
   target: StreamRow | undefined,
   forecast?: PlanReader,
 ): Promise<FollowAnswer> {
-  const { criteria = { type: 'closest-preceding' }, ifNoMatch, job } = definition;
-  const question = { at, criteria, timeZone: phaseAt(stream, at)?.timeZone ?? 'UTC' };
-  const window = windowOf(question, target && phaseAt(target, at));
+  const { stream, at, definition, matchedAt } = follower;
+  const { ifNoMatch, job } = definition;
+  const [question, window] = [questionOf(follower), windowFor(follower, target)];
   const answer = (state: Follow['state'], instanceAt: Date | null = null): FollowAnswer => ({
     state,
     window,

@@ -153,6 +153,36 @@ describe('a job that follows another stream', () => {
     expect(await briefOf('D', {})).to.equal('instance-removed 03-04T08:00');
   });
 
+  it('warns when saved and in the preview that it will pass a run from before the first save', async () => {
+    const stream = (name, time, follows, more) => ({
+      workstation: 'WS',
+      stream: name,
+      timeZone: 'UTC',
+      runCycles: [daily(time)],
+      follows,
+      jobs: [{ name: 'JOB' }],
+      ...more,
+    });
+    const on = (name, criteria = SAME_DAY) => [{ stream: name, job: 'JOB', criteria, ifNoMatch: 'proceed' }];
+    const streams = [
+      stream('F', '12:00', on('FEED')),
+      stream('NIGHT', '01:00', on('FEED', PRECEDING)),
+      stream('TOMORROW', '09:00', on('FEED')),
+      stream('FINE', '12:00', [...on('S'), ...on('LATER')]),
+      stream('FEED', '04:00'),
+      stream('LATER', '04:00', undefined, { validFrom: '2027-03-05' }),
+    ];
+    const warning = (who) =>
+      `WS/FEED was due at 2027-03-04T04:00:00Z, before it was planned, so ${who} will start without waiting for that run. To prevent that, add the instance and report its jobs.`;
+    for (const query of ['?dryRun=true', ''])
+      expect((await engine.ok('POST', `/v1/definitions${query}`, { streams })).warnings).to.deep.equal([
+        warning('WS/F, WS/NIGHT'),
+      ]);
+    expect((await previewed()).map((wait) => wait.warning)).to.deep.equal([warning('this'), null]);
+    await engine.add('FEED', '2027-03-04T04:00Z');
+    expect([(await previewed())[0].warning, (await whenReady(NOON)).outcome]).to.deep.equal([null, 'not-ready']);
+  });
+
   describe('in a circle', () => {
     const on = (stream, job = '*', criteria = SAME_DAY) => ({ stream, job, criteria, ifNoMatch: 'proceed' });
     const define = (name, more) => engine.define(name, { runCycles: [daily('12:00')], ...more });
