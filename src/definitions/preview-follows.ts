@@ -35,14 +35,14 @@ export function followPreviewer(
     }
     return targets.get(key)!;
   };
-  const circles = new FollowCircles(db, findTarget);
+  const circles = new FollowCircles(findTarget);
   const unplanned = new UnplannedRuns(db);
 
   return async (job, definition, at) => {
     const follower = { stream, at, definition, matchedAt: await findKeptMatch(db, stream, at, job, definition) };
     const { stream: target, forecast } = await findTarget(targetOf(follower));
     const matched = await answerFollow(db, follower, target, forecast);
-    const answer = await circles.check(follower, job === undefined ? null : nameKey(job), target, matched);
+    const answer = await circles.check(db, follower, job === undefined ? null : nameKey(job), target, matched);
     const { instance, detail, held, state } = followView(scope, follower, answer);
     const due = state === 'proceeding' && target ? await unplanned.lastIn(target, answer.window) : undefined;
     return { instance, detail, warning: due ? unplannedInWords(target!, due, 'this') : held ? detail : null };

@@ -30,14 +30,16 @@ export class FollowChecks {
     const now = this.clock.now();
     const coming = await nextChecks(this.database.db, CHECKS_A_PASS);
     const due = new Set(coming.filter(({ check_at }) => check_at! <= now).map(({ instance_id }) => instance_id));
-    const check = (id: number): Promise<void> => this.database.transaction((tx) => this.check(tx, id, now));
+    // Instances that fall due together mostly wait behind the same others.
+    const circles = new FollowCircles();
+    const check = (id: number): Promise<void> => this.database.transaction((tx) => this.check(tx, id, circles, now));
     // On SQLite they share a commit. On a server they would only wait for each other's streams.
     if (this.database.isShared) for (const id of due) await check(id);
     else await Promise.all([...due].map(check));
     return due.size > 0 ? now : (coming[0]?.check_at ?? undefined);
   }
 
-  private async check(tx: Transaction, instanceId: number, now: Date): Promise<void> {
+  private async check(tx: Transaction, instanceId: number, circles: FollowCircles, now: Date): Promise<void> {
     const { db } = tx;
     const instance = await findInstance(db, instanceId);
     const seen = instance && (await findStreamById(db, instance.stream_id));
@@ -50,12 +52,11 @@ export class FollowChecks {
     ]);
     const [stream, dueIds] = [locked(nameOf(seen)), new Set(due.map(({ id }) => id))];
     const isEarly = now < instance.scheduled_at;
-    const circles = new FollowCircles(db);
 
     for (const row of (await findFollows(db, [instanceId])).filter(({ id }) => dueIds.has(id))) {
       const follower = followerOf(stream, instance, row);
       const target = locked(targetOf(follower));
-      const answer = await circles.check(follower, row.job_key, target, await answerFollow(db, follower, target));
+      const answer = await circles.check(db, follower, row.job_key, target, await answerFollow(db, follower, target));
       await updateFollow(db, row.id, {
         matched_at: isEarly ? row.matched_at : answer.instanceAt,
         watch_key: isEarly && answer.instanceAt ? watchKeys.stream(target.id) : watchKeyOf(answer, target),

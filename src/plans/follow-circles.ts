@@ -26,13 +26,11 @@ export class FollowCircles {
   private readonly waits = new Map<string, Waits>();
   private readonly awaited = new Map<WaitingFollow, AwaitedJobs | undefined>();
 
-  constructor(
-    private readonly db: Queries,
-    private readonly findTarget: FindTarget = async (name) => ({ stream: await findStream(db, name) }),
-  ) {}
+  constructor(private readonly findTarget?: FindTarget) {}
 
   /** The answer, held if the follow is part of a circle. `jobKey` is null for a follow of the whole stream. */
   async check(
+    db: Queries,
     follower: Follower,
     jobKey: string | null,
     target: StreamRow | undefined,
@@ -42,7 +40,7 @@ export class FollowCircles {
     if (!first) return answer;
     const [queue, seen] = [[first], new Set<WaitingFollow>()];
     for (const next of queue) {
-      const waits = await this.waitsOf(next);
+      const waits = await this.waitsOf(db, next);
       const jobs = waits.blocking(next.jobKey === WHOLE_INSTANCE_KEY ? undefined : next.jobKey);
       const isOwn = next.stream.id === follower.stream.id && +next.at === +follower.at;
       if (isOwn && (jobKey === null ? jobs.size > 0 : jobs.has(jobKey))) return { ...answer, state: 'circle' };
@@ -50,23 +48,24 @@ export class FollowCircles {
         if (seen.has(follow) || !(follow.jobKey === null ? jobs.size > 0 : jobs.has(follow.jobKey))) continue;
         if (seen.size === MAX_FOLLOWS) break;
         seen.add(follow);
-        const further = await this.awaitedOf(follow);
+        const further = await this.awaitedOf(db, follow);
         if (further) queue.push(further);
       }
     }
     return answer;
   }
 
-  private async waitsOf({ stream, at }: AwaitedJobs): Promise<Waits> {
+  private async waitsOf(db: Queries, { stream, at }: AwaitedJobs): Promise<Waits> {
     const key = `${stream.id} ${+at}`;
-    if (!this.waits.has(key)) this.waits.set(key, await readWaits(this.db, stream, at));
+    if (!this.waits.has(key)) this.waits.set(key, await readWaits(db, stream, at));
     return this.waits.get(key)!;
   }
 
-  private async awaitedOf(follow: WaitingFollow): Promise<AwaitedJobs | undefined> {
+  private async awaitedOf(db: Queries, follow: WaitingFollow): Promise<AwaitedJobs | undefined> {
     if (!this.awaited.has(follow)) {
-      const { stream, forecast } = await this.findTarget(targetOf(follow));
-      this.awaited.set(follow, awaitedBy(follow, stream, await answerFollow(this.db, follow, stream, forecast)));
+      const name = targetOf(follow);
+      const { stream, forecast } = (await this.findTarget?.(name)) ?? { stream: await findStream(db, name) };
+      this.awaited.set(follow, awaitedBy(follow, stream, await answerFollow(db, follow, stream, forecast)));
     }
     return this.awaited.get(follow);
   }

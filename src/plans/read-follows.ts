@@ -38,7 +38,7 @@ export async function readFollows(db: Queries, scope: Scope, instances: Instance
     find: () => Promise<StreamRow | undefined>,
   ): Promise<StreamRow | undefined> => (streams.has(key) ? streams : streams.set(key, await find())).get(key);
 
-  const circles = new FollowCircles(db);
+  const circles = new FollowCircles();
   const found = new Map<string, Follow[]>();
   for (const row of await findFollows(db, [...byId.keys()])) {
     const instance = byId.get(row.instance_id)!;
@@ -47,7 +47,7 @@ export async function readFollows(db: Queries, scope: Scope, instances: Instance
     const target = await once(streamKey(targetOf(follower)), () => findStream(db, targetOf(follower)));
     let answer = await answerFollow(db, follower, target);
     // The search is costly, so a read only confirms what the follow's check has found.
-    if (row.is_held) answer = await circles.check(follower, row.job_key, target, answer);
+    if (row.is_held) answer = await circles.check(db, follower, row.job_key, target, answer);
     const key = `${row.instance_id} ${row.job_key}`;
     found.set(key, [...(found.get(key) ?? []), followView(scope, follower, answer)]);
   }
