@@ -43,7 +43,9 @@ describe('a migration', () => {
         ),
       stderr,
     );
-    expect(await host.json('apply', 'w.yaml')).to.deep.include({ warnings: [] });
+    const { warnings } = await host.json('apply', 'w.yaml');
+    expect(warnings).to.have.length(1);
+    expect(warnings[0]).to.include('WH1/DISPATCH was due at 2027-03-23T16:00:00Z, before it was planned');
     for (const one of [shop, engine]) await one.extend('2027-04-02T00:00Z');
 
     // Good Friday and Easter Monday are holidays, and the clocks go forward in between.
