@@ -8,7 +8,7 @@ import { NOW, RUN, startEngine, startPlanned } from '../support/test-engine.js';
 
 const plain = (html) =>
   html
-    .replace(/<[^>]*>/g, '')
+    .replace(/<[^>]*>/g, ' ')
     .replace(/\s+/g, ' ')
     .trim();
 
@@ -96,7 +96,7 @@ describe("the console's queries", () => {
     const session = await openSession(engine);
     expect(await tilesOf(session)).to.deep.equal(['1 Unreachable', '1 Parked']);
     expect(plain((await session.get('/engines')).text)).to.match(
-      new RegExp(`${receiver.name}.* Unreachable ?HTTP 500 2 messages ?1 parked, oldest 5d`),
+      new RegExp(`${receiver.name}.* Unreachable HTTP 500 2 messages 1 parked, oldest 5d`),
     );
     expect(await pagesOf(session, `/binds/${bind.id}`)).to.deep.equal([['Notification 2', 'Notification 1']]);
   });

@@ -78,9 +78,9 @@ describe('the console in a browser', function () {
   it('sets a status and reruns a job by keyboard, in the zone that was chosen', async () => {
     const engine = await startPlanned();
     const page = await signIn(engine);
-    await page.field('Time zone').selectOption('Asia/Kathmandu');
+    await page.field('Time zone').selectOption('Australia/Darwin');
     await page.follow('Plan');
-    await page.getByRole('link', { name: 'WS/S, 4 Mar 13:45 UTC+5:45: Due, still waiting' }).focus();
+    await page.getByRole('link', { name: 'WS/S, 4 Mar 17:30 UTC+9:30: Due, still waiting' }).focus();
     await page.keyboard.press('Enter');
     await page.getByRole('button', { name: 'Set status' }).press('Enter');
     await page.keyboard.type('f\teight\n');
