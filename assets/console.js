@@ -174,6 +174,9 @@ document.addEventListener('submit', (event) => {
 history.replaceState(null, '');
 findAll('form').forEach(showChosenParts);
 showRefusal();
-find('[aria-current=page]')?.parentElement.scrollTo({ left: find('[aria-current=page]').offsetLeft - 120 });
+// Where a timeline must scroll, it starts around now.
+find('.timeline')?.scrollTo({
+  left: (find('.timeline line.now')?.getBoundingClientRect().left ?? 0) - 0.7 * innerWidth,
+});
 if (find('#zone')) offerZones(find('#zone'));
 if (find('#live')) keepLive(find('#live'));

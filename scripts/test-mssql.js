@@ -6,6 +6,7 @@ const SUITES = [
   'access/*',
   'binds/*',
   'console/queries',
+  'console/sessions',
   'email/*',
   'history/*',
   'http/*',

@@ -39,7 +39,7 @@ CREATE INDEX binds_by_instance ON binds (open_instance_id, job_key) WHERE open_i
 CREATE INDEX binds_by_deadline ON binds (wait_until_at) WHERE status = 3;
 CREATE INDEX binds_by_finish ON binds (finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX binds_open ON binds (id) WHERE finished_at IS NULL;
-CREATE INDEX binds_failed ON binds (finished_at, id) WHERE status >= 5;
+CREATE INDEX binds_failed ON binds (finished_at) WHERE status >= 5;
 
 CREATE TABLE bind_history (
   bind_id INTEGER NOT NULL REFERENCES binds (id) ON DELETE CASCADE,

@@ -7,7 +7,8 @@ import { isTimeZone } from '../time/zones.js';
 
 type Cookie = 'session' | 'notice';
 
-const MAX_NOTICE = 400;
+// A character takes up to 12 bytes, and a browser drops a cookie of more than 4,096.
+const MAX_NOTICE = 330;
 
 /** Browsers share cookies between ports, and two engines on one host must not sign each other's users out. */
 function nameOf(request: Request, cookie: Cookie): string {

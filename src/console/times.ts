@@ -15,9 +15,10 @@ export class Times {
     readonly now: Date,
   ) {}
 
-  day(time: Time): string {
+  /** The year is named only if it is another. */
+  day(time: Time, withYear = true): string {
     const wall = this.wall(time);
-    const year = wall.getUTCFullYear() === this.now.getUTCFullYear() ? '' : ` ${wall.getUTCFullYear()}`;
+    const year = !withYear || wall.getUTCFullYear() === this.now.getUTCFullYear() ? '' : ` ${wall.getUTCFullYear()}`;
     return `${wall.getUTCDate()} ${MONTHS[wall.getUTCMonth()]}${year}`;
   }
 

@@ -13,6 +13,7 @@ import { remoteRoutes } from './routes/remote-routes.js';
 import { runRoutes } from './routes/run-routes.js';
 import { scheduleRoutes } from './routes/schedule-routes.js';
 import { taskRoutes } from './routes/task-routes.js';
+import { waitingRoutes } from './routes/waiting-routes.js';
 
 const READY_WITHIN_MS = 3 * SECOND;
 
@@ -67,5 +68,6 @@ export const ROUTES: readonly Route[] = [
   ...emailRoutes,
   ...accessRoutes,
   ...outboxRoutes,
+  ...waitingRoutes,
   ...serviceRoutes,
 ];

@@ -122,5 +122,6 @@ function failedJobs(
     .where('jobs.status', '=', sql.lit('failed' as const))
     .where('reported_at', '>=', since)
     .where('instances.state', '=', 'current');
-  return scope ? query.where('workstation_key', 'in', scope) : query;
+  // As an expression, so that the read starts from the few failed jobs and not from all of a workstation's instances.
+  return scope ? query.where((eb) => eb(eb.fn<string>('lower', ['workstation_key']), 'in', scope)) : query;
 }

@@ -1,13 +1,13 @@
 import { type Expression, type ExpressionBuilder, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import type { Scope } from '../access/scope.js';
 import type { StreamName } from '../names.js';
-import type { JobStatus, PageQuery } from '../schema-types.js';
+import type { JobStatus, PageQuery, StalledInstance } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
-import { type Page, readPage } from '../storage/pages.js';
+import { type Page, mapPage, readPage } from '../storage/pages.js';
 import type { Tables } from '../storage/tables.js';
 import { DAY, MINUTE, later } from '../time/durations.js';
 
-export type StalledInstance = StreamName & { id: number; scheduled_at: Date };
+type StalledRow = StreamName & { id: number; scheduled_at: Date };
 
 /**
  * Two ways to wait in silence. A `held` instance follows something in another stream that has no match. An `idle` one
@@ -19,7 +19,7 @@ export type Stall = 'held' | 'idle';
 const GRACE_MS = 5 * MINUTE;
 
 /** Oldest first. */
-export function listStalled(
+export async function listStalled(
   db: Queries,
   scope: Scope,
   stall: Stall,
@@ -31,7 +31,7 @@ export function listStalled(
     .select(['instances.id', 'scheduled_at', 'workstation', 'name as stream'])
     .orderBy('scheduled_at')
     .orderBy('instances.id');
-  return readPage<StalledInstance, [number, number]>(
+  const rows = await readPage<StalledRow, [number, number]>(
     page,
     2,
     (row) => [+row.scheduled_at, row.id],
@@ -45,6 +45,7 @@ export function listStalled(
         .execute();
     },
   );
+  return mapPage(rows, ({ scheduled_at, ...row }) => ({ ...row, scheduledAt: scheduled_at.toISOString() }));
 }
 
 export async function countStalled(db: Queries, scope: Scope, stall: Stall, now: Date): Promise<number> {

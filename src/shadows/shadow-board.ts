@@ -1,17 +1,9 @@
 import type { Scope } from '../access/scope.js';
-import type { JobStatus, PageQuery, Shadow } from '../schema-types.js';
+import type { PageQuery, WaitingShadow } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
 import { type Page, mapPage, readPageById } from '../storage/pages.js';
 import { definitionOf } from './shadow-status.js';
 import { shadowView } from './shadow-view.js';
-
-export interface WaitingShadow {
-  /** The job of the plan that waits, or else the run of a task. */
-  job: { instanceId: number; workstation: string; stream: string; name: string; scheduledAt: string } | null;
-  run: { id: number; task: string } | null;
-  status: JobStatus;
-  shadow: Shadow;
-}
 
 export interface RemoteLoad {
   id: number;

@@ -68,6 +68,12 @@ describe("the console's queries", () => {
     };
     for (const [path, name] of Object.entries(lists))
       await eventually(async () => expect(await pagesOf(inside, path), path).to.deep.equal([[name]]));
+    for (const [route, stream] of [
+      ['waiting-shadows', 'WAITS'],
+      ['held-instances', 'HELD'],
+      ['stalled-instances', 'S'],
+    ])
+      expect((await engine.items(`/v1/${route}`)).map((item) => (item.job ?? item).stream)).to.deep.equal([stream]);
     for (const path of ['/', '/plan', '/binds', ...Object.keys(lists)])
       expect((await outside.get(path)).text, path).not.to.include('WS/');
     const { id } = await engine.instanceAt('S', RUN);
@@ -99,6 +105,16 @@ describe("the console's queries", () => {
       new RegExp(`${receiver.name}.* Unreachable HTTP 500 2 messages 1 parked, oldest 5d`),
     );
     expect(await pagesOf(session, `/binds/${bind.id}`)).to.deep.equal([['Notification 2', 'Notification 1']]);
+  });
+
+  it("draw a bind's own instance as the winner, though a new request would get another", async () => {
+    const engine = await startPlanned();
+    const criteria = { type: 'absolute', from: '09:00', to: '11:00' };
+    const { id } = await engine.bind('S', NOW, criteria, { scheduledAt: '2027-03-04T11:00:00+01:00' });
+    await engine.add('S', '2027-03-04T09:30Z');
+    const text = plain((await (await openSession(engine)).get(`/binds/${id}`)).text);
+    expect(text).to.include('08:00 UTC Winner Waiting The match when the request was answered');
+    expect(text).to.include('09:30 UTC Waiting A new request would get this one');
   });
 
   it('page and search without losing or repeating a row', async () => {

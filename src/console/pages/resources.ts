@@ -13,7 +13,8 @@ type Kind = 'connection' | 'secret';
 
 const WORDING = {
   connectionString: { type: 'password' },
-  value: { type: 'password', rows: 1 },
+  // A one-line field would drop the line breaks of a pasted key.
+  value: { rows: 3, hint: 'It is saved exactly as typed, line breaks included.' },
   sqlitePath: { label: 'SQLite path' },
 } as const;
 

@@ -15,7 +15,7 @@ import {
 } from '../forms/task-values.js';
 import { type Content, html } from '../html.js';
 import { type Values, path } from '../links.js';
-import type { ConsolePage, Outcome } from '../page.js';
+import type { ConsolePage, Outcome, View } from '../page.js';
 import { card, link, padded } from '../parts/blocks.js';
 import { definitionChanges } from '../parts/definition-changes.js';
 import { icon } from '../parts/status.js';
@@ -67,7 +67,11 @@ export const editTaskPage: ConsolePage = {
   area: 'Tasks',
   actions: { save: (visit, values) => save(visit, visit.params.name, values, values.version ?? '0') },
   async show(visit) {
-    const { name, version } = await visit.call<Task>('GET /v1/tasks/{name}');
+    const task = await visit.call<Task>('GET /v1/tasks/{name}').catch((error: unknown) => {
+      if (!(visit.sent && error instanceof Refusal && error.kind === 'not-found')) throw error;
+    });
+    if (!task) return deletedMeanwhile(visit);
+    const { name, version } = task;
     const start = await readSnapshot(visit, name, visit.query.from ?? version);
     const form = new Form(visit, 'save', { ...taskValues(start.definition), version: String(version) });
     const conflict =
@@ -110,9 +114,21 @@ async function save(visit: Visit, name: string | undefined, values: Values, vers
       throw new InvalidField(['name'], 'A task has this name already. Choose another, or edit that one.');
     throw new Refusal(
       'outdated',
-      `Someone has published another version since you opened version ${version}. What you typed is kept below.`,
+      `Someone has changed the task since you opened version ${version}. What you typed is kept below.`,
     );
   }
+}
+
+async function deletedMeanwhile(visit: Visit): Promise<View> {
+  const form = new Form(visit, 'save');
+  form.values.version = '0';
+  const body = await taskForm(visit, form, 'Save as a new task', '/tasks');
+  return {
+    title: `Edit ${visit.params.name}`,
+    lead: 'The task has been deleted since you opened it.',
+    body,
+    isStill: true,
+  };
 }
 
 async function conflictCard(visit: Visit, name: string, opened: number, latest: number): Promise<Content> {
@@ -124,8 +140,10 @@ async function conflictCard(visit: Visit, name: string, opened: number, latest: 
     [icon('warn'), 'Version conflict'],
     [
       padded(
-        html`${theirs.publishedBy} published version ${latest} at ${visit.times.at(theirs.publishedAt)}, with these
-        changes. Saving now undoes them, unless you make them below as well.`,
+        html`<p>
+          ${theirs.publishedBy} published version ${latest} at ${visit.times.at(theirs.publishedAt)}, with these
+          changes. Saving now undoes them, unless you make them below as well.
+        </p>`,
       ),
       definitionChanges(base.definition, theirs.definition, [
         `Version ${base.version}, which you opened`,

@@ -1,22 +1,20 @@
 import { streamLabel } from '../../names.js';
 import { listFailedJobs } from '../../plans/plan-board.js';
-import { type Stall, listStalled } from '../../plans/stalled-instances.js';
-import { listWaitingShadows } from '../../shadows/shadow-board.js';
+import type { StalledInstance, WaitingShadow } from '../../schema-types.js';
 import { type Html, html } from '../html.js';
 import type { ConsolePage } from '../page.js';
 import { card } from '../parts/blocks.js';
 import { failedJobsTable, jobLabel, shadowsTable } from '../parts/dependency-tables.js';
-import { listing, readListing } from '../parts/listing.js';
+import { fromRoute, listing, readListing } from '../parts/listing.js';
 import { stalledTable } from '../parts/stalled-table.js';
-import type { Visit } from '../visit.js';
+import type { RouteName, Visit } from '../visit.js';
 
 export const waitingPage: ConsolePage = {
   path: '/waiting',
   area: 'Waiting',
   async show(visit) {
-    visit.require('GET /v1/instances');
-    const shadows = await readListing(visit, {
-      read: (page) => listWaitingShadows(visit.db, visit.principal.scope, page),
+    const shadows = await readListing<WaitingShadow>(visit, {
+      read: fromRoute(visit, 'GET /v1/waiting-shadows'),
       words: ({ job, run, shadow }) => [
         job && jobLabel({ ...job, job: job.name }),
         run?.task,
@@ -67,26 +65,25 @@ export const failedJobsPage: ConsolePage = {
 
 export const heldPage = stallPage(
   '/held',
-  'held',
+  'GET /v1/held-instances',
   'Held instances',
   'What they follow in another stream has no match, and will get none by itself.',
 );
 
 export const stalledPage = stallPage(
   '/stalled',
-  'idle',
+  'GET /v1/stalled-instances',
   'Stalled instances',
   'They fell due in the last 24 hours and have a waiting job, but none that is running, has failed or waits on a remote.',
 );
 
-function stallPage(path: string, stall: Stall, title: string, lead: string): ConsolePage {
+function stallPage(path: string, route: RouteName, title: string, lead: string): ConsolePage {
   return {
     path,
     area: 'Waiting',
     async show(visit) {
-      visit.require('GET /v1/instances');
-      const found = await readListing(visit, {
-        read: (page) => listStalled(visit.db, visit.principal.scope, stall, visit.times.now, page),
+      const found = await readListing<StalledInstance>(visit, {
+        read: fromRoute(visit, route),
         words: (instance) => [streamLabel(instance)],
       });
       const rows = await stalledTable(visit, found.items);

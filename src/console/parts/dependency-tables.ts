@@ -1,8 +1,7 @@
 import type { BoardBind } from '../../binds/bind-board.js';
 import { WHOLE_INSTANCE, streamLabel } from '../../names.js';
 import type { FailedJob } from '../../plans/plan-board.js';
-import type { Shadow } from '../../schema-types.js';
-import type { WaitingShadow } from '../../shadows/shadow-board.js';
+import type { Shadow, WaitingShadow } from '../../schema-types.js';
 import { type Html, html } from '../html.js';
 import { path } from '../links.js';
 import type { Visit } from '../visit.js';

@@ -1,6 +1,5 @@
 import { streamLabel } from '../../names.js';
-import type { StalledInstance } from '../../plans/stalled-instances.js';
-import type { Instance } from '../../schema-types.js';
+import type { Instance, StalledInstance } from '../../schema-types.js';
 import { type Content, type Html, html } from '../html.js';
 import type { Visit } from '../visit.js';
 import { link, small, table } from './blocks.js';
@@ -21,9 +20,9 @@ export async function stalledTable(visit: Visit, stalled: StalledInstance[]): Pr
   return table(stalled, {
     Instance: (instance) => [
       link(`/instances/${instance.id}`, streamLabel(instance), 'name'),
-      small(times.at(instance.scheduled_at)),
+      small(times.at(instance.scheduledAt)),
     ],
     Why: ({ id }) => causes.get(id),
-    Waited: ({ scheduled_at }) => html`<strong>${times.since(scheduled_at)}</strong>`,
+    Waited: ({ scheduledAt }) => html`<strong>${times.since(scheduledAt)}</strong>`,
   });
 }

@@ -35,7 +35,7 @@ export class TimeAxis {
       for (let minute = 0; minute < DAY / MINUTE; minute += step / MINUTE) {
         const instants = minute === 0 ? [resolveWallTime(zone, day, 0)] : passesOf(zone, day, minute);
         this.ticks.push(
-          ...instants.filter((at) => this.share(at) > 0.03 && this.share(at) < 0.97).map((at) => new Date(at)),
+          ...instants.filter((at) => this.share(at) > 0.05 && this.share(at) < 0.96).map((at) => new Date(at)),
         );
       }
     }
@@ -60,7 +60,7 @@ export class TimeAxis {
         class="tick ${clock === '00:00' && 'day'} ${i % 2 === 1 && 'minor'}"
         x="${this.x(tick)}"
         y="${y}"
-        >${clock === '00:00' ? this.times.day(tick) : clock}</text
+        >${clock === '00:00' ? this.times.day(tick, false) : clock}</text
       >`;
     });
   }

@@ -54,7 +54,7 @@ export function axisFor({ query, times }: Visit, { longTermEnd }: Plan): TimeAxi
 
 export function timelineTools(visit: Visit, { from, to }: TimeAxis): Html {
   const shifted = (ms: number): string => visit.url({ from: showInstant(new Date(from + ms)), cursor: undefined });
-  const spans = Object.entries({ '1h': '1 hour', '6h': '6 hours', '2d': '2 days', '7d': '7 days', all: 'Whole plan' });
+  const spans = Object.entries({ '1h': '1 hour', '6h': '6 hours', '2d': '2 days', '7d': '7 days', all: 'All' });
   return html`<div class="segments">
       ${link(shifted((from - to) / 2), 'Earlier')}${link(visit.url({ from: undefined }), 'Now')}${link(shifted((to - from) / 2), 'Later')}
     </div>

@@ -18,15 +18,10 @@ export function criteriaInWords(criteria: Criteria): string {
 
 /** The window with T, the candidates and the winner, and then the same in words. */
 export function windowDrawing(times: Times, { scheduledAt, window }: BindAnswer, candidates: Candidate[]): Content {
-  const points = [
-    scheduledAt,
-    window.from ?? window.to,
-    window.to,
-    ...candidates.map((candidate) => candidate.scheduledAt),
-  ].map(Date.parse);
-  const [first, last] = [Math.min(...points), Math.max(...points)];
-  const margin = Math.max(HOUR / 4, (last - first) / 14);
-  const axis = new TimeAxis(times, first - margin, last + margin);
+  const axis = axisAround(times, { scheduledAt, window }, candidates);
+  const [earlier, later] = [(share: number) => share < 0, (share: number) => share > 1].map(
+    (isOff) => candidates.filter((candidate) => isOff(axis.share(candidate.scheduledAt))).length,
+  );
   const reach = window.from
     ? `from ${times.text(window.from)} to ${times.text(window.to)}`
     : `up to ${times.text(window.to)}`;
@@ -37,16 +32,20 @@ export function windowDrawing(times: Times, { scheduledAt, window }: BindAnswer,
     aria-label="The window, ${reach}, with T and the candidates"
   >
     ${axis.grid(24, 102)}${axis.band(window.from ?? axis.from, window.to, 'window', 30, 66)}${axis.line(window.from, 'edge', 30, 96)}${axis.line(window.to, 'edge', 30, 96)}
-    ${axis.line(scheduledAt, 'now', 20, 102)}${axis.label(scheduledAt, `T, ${times.text(scheduledAt)}`, 'now', 13)}${axis.labels(118)}
-    ${candidates.map((candidate) => [
-      axis.mark(
-        candidate.scheduledAt,
-        56,
-        toneFor(candidate),
-        candidate.chosen && html`<circle class="winner" r="14" />`,
-      ),
-      candidate.chosen && axis.label(candidate.scheduledAt, 'Winner', 'winner', 87),
-    ])}
+    ${axis.line(scheduledAt, 'now', 20, 74)}${axis.label(scheduledAt, `T, ${times.text(scheduledAt)}`, 'now', 13)}${axis.labels(118)}
+    ${earlier! > 0 && axis.label(new Date(axis.from), `← ${earlier} earlier`, 'end', 87)}
+    ${later! > 0 && axis.label(new Date(axis.to), `${later} later →`, 'end', 87)}
+    ${candidates
+      .filter((candidate) => axis.holds(candidate.scheduledAt))
+      .map((candidate) => [
+        axis.mark(
+          candidate.scheduledAt,
+          56,
+          toneFor(candidate),
+          candidate.chosen && html`<circle class="winner" r="14" />`,
+        ),
+        candidate.chosen && axis.label(candidate.scheduledAt, 'Winner', 'winner', 87),
+      ])}
   </svg>`;
   return [
     padded([drawing, html`<p class="hint"><span class="swatch"></span> The window runs ${reach}.</p>`]),
@@ -67,6 +66,24 @@ export function windowDrawing(times: Times, { scheduledAt, window }: BindAnswer,
           Why: ({ why }) => why.replace(/^./, (letter) => letter.toUpperCase()),
         }),
   ];
+}
+
+/** A candidate that is far off is left out, so that a short window is not drawn as a sliver. */
+function axisAround(
+  times: Times,
+  { scheduledAt, window }: Pick<BindAnswer, 'scheduledAt' | 'window'>,
+  candidates: Candidate[],
+): TimeAxis {
+  const all = candidates.map((candidate) => Date.parse(candidate.scheduledAt));
+  const ends = [scheduledAt, window.from ?? window.to, window.to].map(Date.parse);
+  // A window with no start shows the winner and the one that it beat.
+  const core = window.from ? ends : [...ends, ...all.filter((time) => time <= Date.parse(window.to)).slice(-2)];
+  const [low, high] = [Math.min(...core), Math.max(...core)];
+  const reach = 3 * Math.max(HOUR, high - low);
+  const points = [...core, ...all.filter((time) => time >= low - reach && time <= high + reach)];
+  const [first, last] = [Math.min(...points), Math.max(...points)];
+  const margin = Math.max(HOUR / 4, (last - first) / (points.length > core.length ? 10 : 3));
+  return new TimeAxis(times, first - margin, last + margin);
 }
 
 function toneFor({ jobStatus, plan }: Candidate): Tone {
