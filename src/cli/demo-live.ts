@@ -88,6 +88,7 @@ async function fill(finance: ApiClient, payroll: ApiClient, bankUrl: string): Pr
   await payroll.call('PUT', '/v1/recipient-lists/teams', { body: Buffer.from(READERS) });
   await payroll.call('PUT', '/v1/tokens/night-shift', { body: { role: 'OPERATOR' } });
   await payroll.call('PUT', '/v1/tokens/backup-host', { body: { role: 'REPORTER', workstations: ['OPS'] } });
+  await payroll.call('PUT', '/v1/secrets/tax-office-key', { body: { value: 'only a sample' } });
   const definitions = sampleDefinitions(now);
   await finance.call('POST', '/v1/definitions', { body: definitions.finance });
   await payroll.call('POST', '/v1/definitions', { body: definitions.payroll });

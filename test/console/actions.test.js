@@ -41,9 +41,9 @@ describe("the console's actions", () => {
   it('start one run for a form that is sent twice, and guard the concurrency by its version', async () => {
     const engine = await startEngine();
     const [act, tasks] = [await actor(engine), tasksOf(engine)];
-    await tasks.save('t', waitFor('go'));
-    await act('/tasks/t', 'concurrency', { limit: '2', version: '0' });
-    await act('/tasks/t', 'concurrency', { limit: '', version: '0' }, 412);
+    const { version } = (await tasks.save('t', waitFor('go'))).concurrency;
+    await act('/tasks/t', 'concurrency', { limit: '2', version });
+    await act('/tasks/t', 'concurrency', { limit: '', version }, 412);
     expect((await engine.ok('GET', '/v1/tasks/t')).concurrency.limit).to.equal(2);
     for (let i = 0; i < 2; i += 1) await act('/tasks/t', 'run', { key: 'same' });
     const [run, ...others] = await engine.items('/v1/runs');
@@ -88,7 +88,7 @@ describe("the console's actions", () => {
     await (
       await actor(engine)
     )('/resources', 'save-secret', { name: 'key', value: ' a\r\nb ' });
-    expect(await engine.engine.tasks.resources.reveal('secret', 'key')).to.equal(' a\nb ');
+    expect((await engine.engine.tasks.resources.reveal('secret', 'key')).target).to.equal(' a\nb ');
   });
 
   it('send a test message, and stop and resume a mailing', async () => {

@@ -109,7 +109,7 @@ async function recipientsCard(visit: Visit): Promise<Content> {
       results,
       {
         search: 'Search addresses',
-        none: 'It has failed for nobody.',
+        none: 'No recipient has failed.',
         filters: [['status', 'Status', { '': 'Failed', deferred: 'Put off', sent: 'Sent' }]],
       },
       () => rows,

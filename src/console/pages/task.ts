@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { stringify } from 'yaml';
+import { Refusal } from '../../errors.js';
 import type { AcceptedRun, InputDefinition, Task, TaskVersion } from '../../schema-types.js';
 import { type Page, mapPage, readPageById } from '../../storage/pages.js';
 import { shapeOf } from '../forms/field-kinds.js';
@@ -35,10 +36,19 @@ export const taskPage: ConsolePage = {
         : { done: `Run ${id} is accepted.`, goTo: `/runs/${id}` };
     },
     async concurrency(visit, values) {
-      await visit.call('PUT /v1/tasks/{name}/concurrency', {
-        body: { limit: null, ...fieldsFrom(LIMIT, values) },
-        headers: { 'if-match': values.version },
-      });
+      await visit
+        .call('PUT /v1/tasks/{name}/concurrency', {
+          body: { limit: null, ...fieldsFrom(LIMIT, values) },
+          headers: { 'if-match': values.version },
+        })
+        .catch((error: unknown) => {
+          throw error instanceof Refusal && error.kind === 'outdated'
+            ? new Refusal(
+                'outdated',
+                'Someone has changed the concurrency since you opened this. Save again to replace theirs.',
+              )
+            : error;
+        });
       return { done: 'The concurrency is saved. No version was published.' };
     },
     async delete(visit) {

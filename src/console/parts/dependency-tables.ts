@@ -47,7 +47,7 @@ export function bindsTable({ times }: Visit, binds: BoardBind[], withStatus = tr
   return table(binds, {
     Job: (bind) => [
       link(path`/binds/${bind.id}`, jobLabel(bind), 'name'),
-      small(html`for ${bind.caller ?? 'a deleted caller'}, T ${times.at(bind.scheduledAt)}`),
+      small(html`for ${bind.caller ?? 'a deleted caller'}, with T at ${times.at(bind.scheduledAt)}`),
     ],
     Status: withStatus && bindBadge,
     Why: ({ detail }) => times.prose(detail),

@@ -23,6 +23,7 @@ export async function stalledTable(visit: Visit, stalled: StalledInstance[]): Pr
       small(times.at(instance.scheduledAt)),
     ],
     Why: ({ id }) => causes.get(id),
-    Waited: ({ scheduledAt }) => html`<strong>${times.since(scheduledAt)}</strong>`,
+    Waited: ({ scheduledAt }) =>
+      new Date(scheduledAt) > times.now ? 'Not due yet' : html`<strong>${times.since(scheduledAt)}</strong>`,
   });
 }

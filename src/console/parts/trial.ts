@@ -47,7 +47,7 @@ export async function trial(visit: Visit, shape: Shape, initial: Values, fixed: 
     }
   }
   const wording = {
-    scheduledAt: { label: 'T, the time of the job that waits' },
+    scheduledAt: { label: 'T', hint: 'The scheduled time of the job that waits, with its offset.' },
     criteria: { isRequired: true, hint: '' },
   };
   return html`<form class="padded" action="${visit.path}" data-redraws>

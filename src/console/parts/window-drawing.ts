@@ -31,10 +31,10 @@ export function windowDrawing(times: Times, { scheduledAt, window }: BindAnswer,
     role="img"
     aria-label="The window, ${reach}, with T and the candidates"
   >
-    ${axis.grid(24, 102)}${axis.band(window.from ?? axis.from, window.to, 'window', 30, 66)}${axis.line(window.from, 'edge', 30, 96)}${axis.line(window.to, 'edge', 30, 96)}
-    ${axis.line(scheduledAt, 'now', 20, 74)}${axis.label(scheduledAt, `T, ${times.text(scheduledAt)}`, 'now', 13)}${axis.labels(118)}
-    ${earlier! > 0 && axis.label(new Date(axis.from), `← ${earlier} earlier`, 'end', 87)}
-    ${later! > 0 && axis.label(new Date(axis.to), `${later} later →`, 'end', 87)}
+    ${axis.grid(24, 102)}${axis.band(window.from ?? axis.from, window.to, 'window', 30, 48)}${axis.line(window.from, 'edge', 30, 78)}${axis.line(window.to, 'edge', 30, 78)}
+    ${axis.line(scheduledAt, 'now', 20, 78)}${axis.label(scheduledAt, `T, ${times.text(scheduledAt)}`, 'now', 13)}${axis.labels(118)}
+    ${earlier! > 0 && axis.label(new Date(axis.from), `← ${earlier} earlier`, 'end', 93)}
+    ${later! > 0 && axis.label(new Date(axis.to), `${later} later →`, 'end', 93)}
     ${candidates
       .filter((candidate) => axis.holds(candidate.scheduledAt))
       .map((candidate) => [
@@ -44,7 +44,7 @@ export function windowDrawing(times: Times, { scheduledAt, window }: BindAnswer,
           toneFor(candidate),
           candidate.chosen && html`<circle class="winner" r="14" />`,
         ),
-        candidate.chosen && axis.label(candidate.scheduledAt, 'Winner', 'winner', 87),
+        candidate.chosen && axis.label(candidate.scheduledAt, 'Winner', 'winner', 93),
       ])}
   </svg>`;
   return [
@@ -68,7 +68,7 @@ export function windowDrawing(times: Times, { scheduledAt, window }: BindAnswer,
   ];
 }
 
-/** A candidate that is far off is left out, so that a short window is not drawn as a sliver. */
+/** It reaches only to the nearest candidates, and not to those if they are far off, so that a short window is not drawn as a sliver. */
 function axisAround(
   times: Times,
   { scheduledAt, window }: Pick<BindAnswer, 'scheduledAt' | 'window'>,
@@ -79,8 +79,12 @@ function axisAround(
   // A window with no start shows the winner and the one that it beat.
   const core = window.from ? ends : [...ends, ...all.filter((time) => time <= Date.parse(window.to)).slice(-2)];
   const [low, high] = [Math.min(...core), Math.max(...core)];
-  const reach = 3 * Math.max(HOUR, high - low);
-  const points = [...core, ...all.filter((time) => time >= low - reach && time <= high + reach)];
+  const reach = 8 * Math.max(HOUR, high - low);
+  const neighbours = [
+    all.findLast((time) => time < low && time >= low - reach),
+    all.find((time) => time > high && time <= high + reach),
+  ];
+  const points = [...core, ...neighbours.filter((time) => time !== undefined)];
   const [first, last] = [Math.min(...points), Math.max(...points)];
   const margin = Math.max(HOUR / 4, (last - first) / (points.length > core.length ? 10 : 3));
   return new TimeAxis(times, first - margin, last + margin);
