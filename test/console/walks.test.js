@@ -82,8 +82,10 @@ describe('the console in a browser', function () {
     await page.follow('Plan');
     await page.getByRole('link', { name: 'WS/S, 4 Mar 17:30 UTC+9:30: Due, still waiting' }).focus();
     await page.keyboard.press('Enter');
-    await page.getByRole('button', { name: 'Set status' }).press('Enter');
-    await page.keyboard.type('f\teight\n');
+    await (await page.button('Set status')).press('Enter');
+    await page.keyboard.press('f');
+    await page.keyboard.press('Tab');
+    await page.keyboard.type('eight\n');
     await page.shows('Expected a whole number', 'dialog[open] .fault');
     await page.keyboard.press('ControlOrMeta+a');
     await page.keyboard.type('8\n');

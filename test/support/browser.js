@@ -34,7 +34,14 @@ export async function openBrowser(options) {
   });
   return Object.assign(page, {
     follow: (name) => page.getByRole('link', { name }).first().click(),
-    push: (name, within = page) => within.getByRole('button', { name, exact: true }).first().click(),
+    async button(name, within = page) {
+      const button = within.getByRole('button', { name, exact: true }).first();
+      await button.waitFor();
+      // A button is there a moment before the page's script is.
+      await page.waitForLoadState();
+      return button;
+    },
+    push: async (name, within) => (await page.button(name, within)).click(),
     field: (label) => page.getByLabel(label, { exact: true }).filter({ visible: true }).first(),
     shows: (text, selector = 'main') => page.locator(selector).filter({ hasText: text }).first().waitFor(),
     dialog: page.locator('dialog[open]'),
@@ -48,6 +55,7 @@ export async function signIn(api, page) {
   await page.field('Token').fill(api.token);
   await page.push('Sign in');
   await page.shows('Overview', 'h1');
+  await page.waitForLoadState();
   return page;
 }
 

@@ -6,7 +6,7 @@ import { card, empty, table } from './blocks.js';
 export function nextTimes(times: Times, next: string[], zone: string): Html {
   const rows = table(next, {
     Time: (time) => times.at(time),
-    "On the schedule's clock": zone !== times.zone && ((time) => showWallTime(zone, new Date(time))),
+    'In its zone': zone !== times.zone && ((time) => showWallTime(zone, new Date(time))),
     When: (time) => times.relative(time),
   });
   return card('Next times', next.length > 0 ? rows : empty('It is not due again.'), null, 'next-times');

@@ -54,10 +54,15 @@ export class TimeAxis {
   }
 
   labels(y: number): Content {
+    // A phone drops every other label, but not the first date.
+    const firstDay = Math.max(
+      0,
+      this.ticks.findIndex((tick) => this.times.clock(tick) === '00:00'),
+    );
     return this.ticks.map((tick, i) => {
       const clock = this.times.clock(tick);
       return html`<text
-        class="tick ${clock === '00:00' && 'day'} ${i % 2 === 1 && 'minor'}"
+        class="tick ${clock === '00:00' && 'day'} ${(i + firstDay) % 2 === 1 && 'minor'}"
         x="${this.x(tick)}"
         y="${y}"
         >${clock === '00:00' ? this.times.day(tick, false) : clock}</text
