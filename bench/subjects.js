@@ -47,10 +47,26 @@ export async function startQueue() {
   return { ...service, token: 'none', stop: () => service.stop().finally(postgres.stop) };
 }
 
-/** `shadowbind serve` with its defaults, and streams that run hourly. */
-export async function startShadowbind(receiverUrl = 'http://127.0.0.1:9/unused', settings = {}) {
+function hourlyStreams() {
+  const validFrom = new Date(Date.now() - 2 * 86_400_000).toISOString().slice(0, 10);
+  return Array.from({ length: STREAMS }, (_, i) => ({
+    workstation: 'WS',
+    stream: `S${i}`,
+    timeZone: 'UTC',
+    validFrom,
+    runCycles: [{ cron: '0 * * * *' }],
+    jobs: [{ name: 'JOB' }, { name: 'QUIET' }],
+  }));
+}
+
+/** `shadowbind serve` with its defaults, some streams and one registered engine. */
+export async function startShadowbind(
+  receiverUrl = 'http://127.0.0.1:9/unused',
+  settings = {},
+  streams = hourlyStreams(),
+) {
   const [folder, adminToken] = [mkdtempSync(join(tmpdir(), 'shadowbind-bench-')), randomUUID()];
-  const args = ['serve', '--port', '0', '--data', folder, '--log-level', 'warn'];
+  const args = ['serve', '--port', '0', '--data', folder, '--log-level', 'error'];
   const scratch = ON_SERVER
     ? await (await import('../scripts/scratch-database.js')).createScratchDatabase()
     : undefined;
@@ -62,21 +78,14 @@ export async function startShadowbind(receiverUrl = 'http://127.0.0.1:9/unused',
   };
   const service = await startProcess('../bin/shadowbind.js', args, env);
   const admin = new ApiClient(service.url, adminToken);
-  const validFrom = new Date(Date.now() - 2 * 86_400_000).toISOString().slice(0, 10);
-  const streams = Array.from({ length: STREAMS }, (_, i) => ({
-    workstation: 'WS',
-    stream: `S${i}`,
-    timeZone: 'UTC',
-    validFrom,
-    runCycles: [{ cron: '0 * * * *' }],
-    jobs: [{ name: 'JOB' }, { name: 'QUIET' }],
-  }));
-  await admin.call('POST', '/v1/definitions', { body: { streams } });
+  for (let i = 0; i < streams.length; i += 500)
+    await admin.call('POST', '/v1/definitions', { body: { streams: streams.slice(i, i + 500) } });
   const { token } = await admin.call('PUT', '/v1/engines/bench', { body: { notificationUrl: receiverUrl } });
   return {
     ...service,
     token,
     adminToken,
+    admin,
     /** Waits for the last deliveries to be recorded, which is part of what a bind costs. */
     async roundTrips() {
       for (let tries = 0; tries < 100; tries += 1) {

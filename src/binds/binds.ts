@@ -21,11 +21,12 @@ import type {
 } from '../schema-types.js';
 import { DELETE_BATCH_SIZE, drain, groupsOf } from '../storage/batches.js';
 import type { Database, Row, Transaction } from '../storage/database.js';
+import { Gatherer } from '../storage/gatherer.js';
 import { type Page, mapPage, readPage, readPageById } from '../storage/pages.js';
 import type { Clock } from '../time/clock.js';
 import { SECOND } from '../time/durations.js';
 import { BindPublisher } from './bind-publisher.js';
-import { type Asked, readRequest } from './bind-request.js';
+import { readRequest } from './bind-request.js';
 import * as store from './bind-store.js';
 import { bindView, eventView } from './bind-view.js';
 import { expireWaits } from './expire-waits.js';
@@ -34,7 +35,7 @@ import { FanOuts } from './fan-outs.js';
 import { followPlan } from './follow-plan.js';
 import { HeldReads } from './held-reads.js';
 import { isFinal } from './next-status.js';
-import { type Placed, placeBinds } from './place-binds.js';
+import { type Placed, type Placing, placeBinds } from './place-binds.js';
 
 const BINDS_A_TRANSACTION = 100;
 
@@ -45,6 +46,8 @@ export class Binds {
   readonly fanOuts: FanOuts;
   readonly planListener: PlanListener;
   private readonly publisher: BindPublisher;
+  /** By caller. */
+  private readonly singles: Gatherer<number, Placing, Placed | Refusal>;
 
   constructor(
     private readonly database: Database,
@@ -62,15 +65,16 @@ export class Binds {
       clock,
       log,
     );
+    this.singles = new Gatherer(database, BINDS_A_TRANSACTION, (tx, requests) => this.place(tx, requests));
     this.fanOuts = new FanOuts(database, this.publisher, clock, log);
     this.planListener = followPlan(this.publisher, this.fanOuts, () => this.deadlines.wake(), clock);
   }
 
   /** Safe to repeat: the same caller and `shadowJobId` get the bind as it is now. */
   async request(principal: Principal, request: BindRequest): Promise<Placed> {
-    const [result] = await this.place([{ request, asked: readRequest(principal, request) }]);
+    const result = await this.singles.add(principal.id, { request, asked: readRequest(principal, request) });
     if (result instanceof Refusal) throw result;
-    return result!;
+    return result;
   }
 
   /** Each is checked and answered as if it had come alone, in their order. */
@@ -87,7 +91,7 @@ export class Binds {
         }
       });
       const good = read.filter((item): item is Exclude<typeof item, Refusal> => !(item instanceof Refusal));
-      const placed = good.length > 0 ? await this.place(good) : [];
+      const placed = good.length > 0 ? await this.database.transaction((tx) => this.place(tx, good)) : [];
       results.push(...read.map((item) => (item instanceof Refusal ? item : placed.shift()!)));
     }
     return results;
@@ -172,10 +176,10 @@ export class Binds {
     return new Map((await store.countOpenBinds(this.database.db)).map(({ status, count }) => [stateOf(status), count]));
   }
 
-  private async place(requests: { request: BindRequest; asked: Asked }[]): Promise<(Placed | Refusal)[]> {
-    const results = await this.database.transaction((tx) => placeBinds(tx, this.publisher, requests, this.clock.now()));
+  private async place(tx: Transaction, requests: Placing[]): Promise<(Placed | Refusal)[]> {
+    const results = await placeBinds(tx, this.publisher, requests, this.clock.now());
     if (results.some((result) => 'bind' in result && result.bind.status === BindStatus.waitingCp))
-      this.deadlines.wake();
+      tx.afterCommit(() => this.deadlines.wake());
     return results;
   }
 

@@ -13,6 +13,11 @@ import { bindView } from './bind-view.js';
 import { matchRequest } from './match-request.js';
 import { isFinal } from './next-status.js';
 
+export interface Placing {
+  request: BindRequest;
+  asked: Asked;
+}
+
 export interface Placed {
   bind: Bind;
   created: boolean;
@@ -22,7 +27,7 @@ export interface Placed {
 export async function placeBinds(
   tx: Transaction,
   publisher: BindPublisher,
-  requests: { request: BindRequest; asked: Asked }[],
+  requests: Placing[],
   now: Date,
 ): Promise<(Placed | Refusal)[]> {
   const { db } = tx;

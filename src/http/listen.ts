@@ -1,11 +1,11 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import type { Engine } from '../engine.js';
 import { Refusal, errorCode, messageOf } from '../errors.js';
 import { SECOND } from '../time/durations.js';
 import { type Pages, createApp } from './app.js';
+import { serverFor } from './server.js';
 
 export interface Address {
   host: string;
@@ -28,10 +28,10 @@ const MAX_HEADER_BYTES = 64 * 1024;
 /** Serves an engine over HTTP and starts its background work. */
 export async function listen(engine: Engine, { host, port, publicUrl }: Address, pages?: Pages): Promise<Listening> {
   // Connections outlast a load balancer's usual 60 idle seconds, so that it never reuses one that is closing.
-  const server = createServer(
-    { maxHeaderSize: MAX_HEADER_BYTES, keepAliveTimeout: 65 * SECOND },
-    createApp(engine, pages),
-  );
+  const server = serverFor(createApp(engine, pages), {
+    maxHeaderSize: MAX_HEADER_BYTES,
+    keepAliveTimeout: 65 * SECOND,
+  });
   try {
     await once(server.listen(port, host), 'listening');
   } catch (error) {

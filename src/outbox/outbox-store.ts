@@ -115,6 +115,17 @@ export const settleClaimed = prepared(
       .returning('id'),
 );
 
+const DELIVERED = { state: 'delivered', attempts: 1, due_at: null, claim: null } as const;
+
+const settleOne = prepared((db, { id, claim, now }: { id: number; claim: string; now: Date }) =>
+  db
+    .updateTable('outbox')
+    .set({ ...DELIVERED, finished_at: now })
+    .where('id', '=', id)
+    .where('claim', '=', claim)
+    .returning(['id', 'followers']),
+);
+
 /** For messages that have one claim and have never been tried. Returns those that still had the claim, and their followers' count. */
 export async function settleDelivered(
   db: Queries,
@@ -122,10 +133,10 @@ export async function settleDelivered(
   claim: string,
   now: Date,
 ): Promise<Pick<OutboxMessage, 'id' | 'followers'>[]> {
-  const delivered = { state: 'delivered', attempts: 1, due_at: null, finished_at: now, claim: null } as const;
+  if (!isOnServer(db)) return (await Promise.all(ids.map((id) => settleOne(db, { id, claim, now })))).flat();
   const settled = await db
     .updateTable('outbox')
-    .set(delivered)
+    .set({ ...DELIVERED, finished_at: now })
     .where('id', 'in', ids)
     .where('claim', '=', claim)
     .returning('id')

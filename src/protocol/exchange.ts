@@ -1,6 +1,6 @@
 import { Agent as HttpAgent } from 'node:http';
 import { Agent as HttpsAgent } from 'node:https';
-import axios from 'axios';
+import axios, { AxiosHeaders } from 'axios';
 import { errorCode, messageOf } from '../errors.js';
 import type { Problem } from '../schema-types.js';
 import { SECOND, formatDuration } from '../time/durations.js';
@@ -37,16 +37,10 @@ export type Exchange = (request: HttpRequest) => Promise<HttpAnswer | NoAnswer>;
 // Idle connections close before a server's usual five seconds, so that none is reused just as it dies.
 const POOL = { keepAlive: true, timeout: 4 * SECOND };
 
-const client = axios.create({
-  httpAgent: new HttpAgent(POOL),
-  httpsAgent: new HttpsAgent(POOL),
-  maxRedirects: 0,
-  proxy: false,
-  responseType: 'text',
-  transformRequest: [],
-  transformResponse: [],
-  validateStatus: null,
-});
+const [httpAgent, httpsAgent] = [new HttpAgent(POOL), new HttpsAgent(POOL)];
+
+// The adapter alone: merging defaults and running empty interceptors for each call would cost as much again.
+const send = axios.getAdapter('http');
 
 export const httpExchange: Exchange = async ({ method, url, headers, body, deadlineMs, maxAnswerBytes, signal }) => {
   // axios's own timeout misses a body that drips.
@@ -56,11 +50,22 @@ export const httpExchange: Exchange = async ({ method, url, headers, body, deadl
   signal?.addEventListener('abort', abort);
   if (signal?.aborted) abort();
   try {
-    const response = await client.request<string>({
+    const response = await send({
       method,
       url,
-      headers: { 'user-agent': 'shadowbind', ...(body && { 'content-type': 'application/json' }), ...headers },
+      headers: new AxiosHeaders({
+        accept: 'application/json, */*',
+        'user-agent': 'shadowbind',
+        ...(body && { 'content-type': 'application/json' }),
+        ...headers,
+      }),
       data: body,
+      httpAgent,
+      httpsAgent,
+      maxRedirects: 0,
+      proxy: false,
+      responseType: 'text',
+      maxBodyLength: -1,
       maxContentLength: maxAnswerBytes,
       signal: controller.signal,
     });
@@ -74,7 +79,7 @@ export const httpExchange: Exchange = async ({ method, url, headers, body, deadl
       contentType,
       retryAfter,
       batchLimit: Math.floor(Number(limit)) || undefined,
-      text: response.data,
+      text: response.data as string,
     };
   } catch (error) {
     if (signal?.aborted) return { status: null, error: 'stopped before the answer came' };
