@@ -72,6 +72,9 @@ async function measure() {
       site.Purging = await whileBinding(site, 'purge', { before: iso(today) }, [-2, -1, 0], (bind, isExact) =>
         isExact ? !bind.reason : bind.reason === 'history-purged' && bind.scheduledAt < iso(today - DAY),
       );
+      const scraped = performance.now();
+      await site.roundTrips();
+      site.scrapeMs = performance.now() - scraped;
       site.megabytes = (await site.probe()).peakBytes / 1e6;
     }
     return sites;
@@ -93,6 +96,7 @@ else {
     times <= 1.3,
   );
   report('Its peak memory', `${large.megabytes.toFixed(0)} MB`, large.megabytes < 400);
+  report('Reading its metrics', `${large.scrapeMs.toFixed(0)} ms`, large.scrapeMs <= 250);
   for (const change of ['Extending', 'Purging']) {
     const [a, b] = [small[change], large[change]];
     const [longest, wrong] = [Math.max(a.longestMs, b.longestMs), a.wrong + b.wrong];

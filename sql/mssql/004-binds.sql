@@ -41,7 +41,7 @@ CREATE INDEX binds_by_stream ON dbo.binds (stream_id, status);
 CREATE INDEX binds_by_instance ON dbo.binds (open_instance_id, job_key) WHERE open_instance_id IS NOT NULL;
 CREATE INDEX binds_by_deadline ON dbo.binds (wait_until_at) INCLUDE (public_id, stream_id, status) WHERE status = 3;
 CREATE INDEX binds_by_finish ON dbo.binds (finished_at) WHERE finished_at IS NOT NULL;
-CREATE INDEX binds_open ON dbo.binds (id) INCLUDE (finished_at) WHERE finished_at IS NULL;
+CREATE INDEX binds_open ON dbo.binds (id, status, finished_at) WHERE finished_at IS NULL;
 CREATE INDEX binds_failed ON dbo.binds (finished_at) INCLUDE (status, stream_id) WHERE status >= 5;
 
 CREATE TABLE dbo.bind_history (

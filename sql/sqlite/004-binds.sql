@@ -38,7 +38,7 @@ CREATE INDEX binds_by_stream ON binds (stream_id, status);
 CREATE INDEX binds_by_instance ON binds (open_instance_id, job_key) WHERE open_instance_id IS NOT NULL;
 CREATE INDEX binds_by_deadline ON binds (wait_until_at) WHERE status = 3;
 CREATE INDEX binds_by_finish ON binds (finished_at) WHERE finished_at IS NOT NULL;
-CREATE INDEX binds_open ON binds (id) WHERE finished_at IS NULL;
+CREATE INDEX binds_open ON binds (id, status, finished_at) WHERE finished_at IS NULL;
 CREATE INDEX binds_failed ON binds (finished_at) WHERE status >= 5;
 
 CREATE TABLE bind_history (

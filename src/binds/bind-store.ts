@@ -222,13 +222,15 @@ export function listBinds(db: Queries, filter: BindFilter, afterId: number, coun
   return query.orderBy('binds.id').limit(count).execute();
 }
 
-export function countOpenBinds(db: Queries): Promise<{ status: number; count: number }[]> {
-  return db
+/** By status. One pass over an index, as grouping would sort them all. */
+export async function countOpenBinds(db: Queries): Promise<[status: number, count: number][]> {
+  const statuses = [BindStatus.waitingLtp, BindStatus.boundLtp, BindStatus.waitingCp, BindStatus.boundCp];
+  const counts: Record<string, number> = await db
     .selectFrom('binds')
-    .select((eb) => ['status', eb.fn.countAll<number>().as('count')])
+    .select(statuses.map((status) => sql<number>`count(case when status = ${status} then 1 end)`.as(`in_${status}`)))
     .where('finished_at', 'is', null)
-    .groupBy('status')
-    .execute();
+    .executeTakeFirstOrThrow();
+  return statuses.map((status) => [status, counts[`in_${status}`]!]);
 }
 
 export async function deleteBind(db: Queries, id: number): Promise<void> {

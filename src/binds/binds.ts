@@ -173,7 +173,7 @@ export class Binds {
   }
 
   async countOpen(): Promise<Map<BindState, number>> {
-    return new Map((await store.countOpenBinds(this.database.db)).map(({ status, count }) => [stateOf(status), count]));
+    return new Map((await store.countOpenBinds(this.database.db)).map(([status, count]) => [stateOf(status), count]));
   }
 
   private async place(tx: Transaction, requests: Placing[]): Promise<(Placed | Refusal)[]> {

@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import type { MessageState } from '../schema-types.js';
 import { DELETE_BATCH_SIZE, batches } from '../storage/batches.js';
 import { type Queries, type Row, isOnServer } from '../storage/database.js';
@@ -117,11 +118,11 @@ export const settleClaimed = prepared(
 
 const DELIVERED = { state: 'delivered', attempts: 1, due_at: null, claim: null } as const;
 
-const settleOne = prepared((db, { id, claim, now }: { id: number; claim: string; now: Date }) =>
+const settleInSqlite = prepared((db, { ids, claim, now }: { ids: string; claim: string; now: Date }) =>
   db
     .updateTable('outbox')
     .set({ ...DELIVERED, finished_at: now })
-    .where('id', '=', id)
+    .where('id', 'in', sql<number>`(select value from json_each(${ids}))`)
     .where('claim', '=', claim)
     .returning(['id', 'followers']),
 );
@@ -133,7 +134,7 @@ export async function settleDelivered(
   claim: string,
   now: Date,
 ): Promise<Pick<OutboxMessage, 'id' | 'followers'>[]> {
-  if (!isOnServer(db)) return (await Promise.all(ids.map((id) => settleOne(db, { id, claim, now })))).flat();
+  if (!isOnServer(db)) return settleInSqlite(db, { ids: JSON.stringify(ids), claim, now });
   const settled = await db
     .updateTable('outbox')
     .set({ ...DELIVERED, finished_at: now })

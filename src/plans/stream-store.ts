@@ -22,6 +22,10 @@ const [countUpById, countUpByName] = [countUp('id'), countUp('name_key')];
 
 const byId = prepared((db, { id }: { id: number }) => db.selectFrom('streams').selectAll().where('id', '=', id));
 
+const byNameKey = prepared((db, { key }: { key: string }) =>
+  db.selectFrom('streams').selectAll().where('name_key', '=', key),
+);
+
 async function readLocked(db: Queries, [locked]: { id: number }[]): Promise<StreamRow | undefined> {
   return locked && (await byId(db, locked))[0];
 }
@@ -69,7 +73,11 @@ export async function lockStreams(db: Queries, names: readonly StreamName[]): Pr
     const rows = ids.length > 0 ? await db.selectFrom('streams').selectAll().where('id', 'in', ids).execute() : [];
     for (const row of rows) locked.set(row.name_key, row);
   }
-  for (const key of keys) if (!locked.has(key)) locked.set(key, await lockStream(db, byKey.get(key)!));
+  for (const key of keys.filter((key) => !locked.has(key))) {
+    // SQLite's one writer has them all already.
+    const [row] = isOnServer(db) ? [] : await byNameKey(db, { key });
+    locked.set(key, row ?? (await lockStream(db, byKey.get(key)!)));
+  }
   return (name) => locked.get(streamKey(name))!;
 }
 
@@ -100,8 +108,8 @@ export async function findStreamById(db: Queries, id: number): Promise<StreamRow
   return (await byId(db, { id }))[0];
 }
 
-export function findStream(db: Queries, name: StreamName): Promise<StreamRow | undefined> {
-  return db.selectFrom('streams').selectAll().where('name_key', '=', streamKey(name)).executeTakeFirst();
+export async function findStream(db: Queries, name: StreamName): Promise<StreamRow | undefined> {
+  return (await byNameKey(db, { key: streamKey(name) }))[0];
 }
 
 export async function findStreamNames(db: Queries, scope: Scope): Promise<StreamName[]> {

@@ -41,6 +41,7 @@ describe('access', () => {
     const limitedOperator = [
       ...reporter,
       'post instances',
+      'post instance-imports',
       'delete instances/{id}',
       'post instances/{id}/jobs/{job}/rerun',
       'post instances/{id}/jobs/{job}/kill',

@@ -38,8 +38,8 @@ describe('the HTTP API', () => {
   it('answers what it cannot read with a problem that names the cause', async () => {
     for (const [status, pattern, ...call] of [
       [400, /not valid JSON/, 'POST', '/v1/binds', '{"a":'],
-      [400, /Expected an object/, 'POST', '/v1/binds', '[]'],
-      [400, /Expected an object/, 'POST', '/v1/binds', '['.repeat(100_000) + ']'.repeat(100_000)],
+      [400, /list is empty/, 'POST', '/v1/binds', '[]'],
+      [400, /Expected an object/, 'POST', '/v1/binds/explain', '['.repeat(100_000) + ']'.repeat(100_000)],
       [400, /missing/, 'POST', '/v1/binds'],
       [413, /larger than 1 MiB/, 'POST', '/v1/binds', `"${'x'.repeat(1024 * 1024)}"`],
       [400, /cannot be read/, 'GET', '/v1/streams/%E0%A4/x'],

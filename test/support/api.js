@@ -16,6 +16,7 @@ function checkAnswer(method, path, { status, body }) {
     (r) => r.method === method.toLowerCase() && new RegExp(`^${r.path.replace(/\{\w+\}/g, '[^/]+')}$`).test(pathname),
   );
   if (status >= 400) validate('problem', body);
+  else if (status === 204) expect(body).to.equal('');
   else if (Array.isArray(route.answer)) body.items.forEach((item) => validate(route.answer[0], item));
   else if (route.answer) validate(route.answer, body);
 }

@@ -1,5 +1,12 @@
 import type Sqlite from 'better-sqlite3';
-import { type CompiledQuery, type QueryResult, type SelectQueryNode, SqliteAdapter, SqliteQueryCompiler } from 'kysely';
+import {
+  type CompiledQuery,
+  type LimitNode,
+  type QueryResult,
+  type SelectQueryNode,
+  SqliteAdapter,
+  SqliteQueryCompiler,
+} from 'kysely';
 import type { Queries } from '../database.js';
 import { queriesWith } from '../queries-with.js';
 
@@ -12,8 +19,14 @@ const MAX_CACHED_STATEMENTS = 300;
 
 const adapter = new SqliteAdapter();
 
-/** With one writer at a time, there are no locked rows to skip. */
 class SqliteCompiler extends SqliteQueryCompiler {
+  /** With a bare parameter as its limit, SQLite would plan the statement anew each time that it runs. */
+  protected override visitLimit(node: LimitNode): void {
+    super.visitLimit(node);
+    this.append(' + 0');
+  }
+
+  /** With one writer at a time, there are no locked rows to skip. */
   protected override visitSelectQuery({ endModifiers, ...node }: SelectQueryNode): void {
     super.visitSelectQuery(node);
   }
