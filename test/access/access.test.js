@@ -49,7 +49,6 @@ describe('access', () => {
     const operator = [
       ...limitedOperator,
       'post plan/extend',
-      'post instance-imports',
       'post mailings/{task}/stop',
       'post mailings/{task}/resume',
       'post tasks/{name}/runs',
