@@ -171,7 +171,7 @@ describe('two engines', () => {
       jobs: times(20, (i) => ({ name: `W${i}`, shadow: shadow(i === 7 ? 'NONE' : 'JOB') })),
     });
     const jobs = async () => (await local.instances('PAY')).flatMap((instance) => instance.jobs);
-    for (const at of [NOW, iso(+new Date(NOW) + 1000)]) {
+    for (const at of [NOW, iso(+new Date(NOW) - 1000)]) {
       await local.add('PAY', at);
       await eventually(async () =>
         (await jobs()).every((job) => job.shadow.state === 'bound-cp' || job.status === 'failed'),
