@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { Webhook } from 'standardwebhooks';
 import { httpExchange } from '../../src/protocol/exchange.ts';
-import { PRECEDING, SAME_DAY, brief, iso, relative } from '../support/api.js';
+import { PRECEDING, SAME_DAY, brief, daily, relative } from '../support/api.js';
 import { eventually } from '../support/eventually.js';
 import { startReceiver } from '../support/receiver.js';
 import { NOW, RUN, startPlanned } from '../support/test-engine.js';
@@ -167,18 +167,26 @@ describe('two engines', () => {
     });
     await local.ok('PUT', '/v1/remotes/far', { urls: [remote.url], token, secret });
     const shadow = (job) => ({ remote: 'far', workstation: 'WS', stream: 'S', job, criteria: PRECEDING });
-    await local.define('PAY', {
-      jobs: times(20, (i) => ({ name: `W${i}`, shadow: shadow(i === 7 ? 'NONE' : 'JOB') })),
-    });
-    const jobs = async () => (await local.instances('PAY')).flatMap((instance) => instance.jobs);
-    for (const at of [NOW, iso(+new Date(NOW) - 1000)]) {
-      await local.add('PAY', at);
-      await eventually(async () =>
-        (await jobs()).every((job) => job.shadow.state === 'bound-cp' || job.status === 'failed'),
+    // The requests of one stream go one at a time, so it takes many streams.
+    for (let i = 0; i < 12; i += 1)
+      await local.define(`PAY${i}`, {
+        validFrom: '2027-03-04',
+        runCycles: [daily('11:00', '12:00')],
+        jobs: [{ name: `W${i}`, shadow: shadow(i === 7 ? 'NONE' : 'JOB') }],
+      });
+    const jobs = async () => (await local.items('/v1/instances')).flatMap((instance) => instance.jobs);
+    for (const [at, count] of [
+      ['2027-03-04T11:00Z', 11],
+      ['2027-03-04T12:00Z', 22],
+    ]) {
+      local.clock.set(at);
+      await local.after(
+        1,
+        async () => (await jobs()).filter(({ shadow }) => shadow?.state === 'bound-cp').length === count,
       );
     }
     await remote.report('S', RUN, 'succeeded');
-    await eventually(async () => (await jobs()).filter(({ status }) => status === 'succeeded').length === 38);
+    await eventually(async () => (await jobs()).filter(({ status }) => status === 'succeeded').length === 22);
     expect((await jobs()).filter(({ status }) => status === 'failed').map(({ name }) => name)).to.deep.equal([
       'W7',
       'W7',
