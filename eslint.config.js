@@ -8,7 +8,7 @@ const LAYERS = [
   ['console'],
   ['http'],
   ['engine.ts'],
-  ['importers', 'history', 'definitions', 'plugins'],
+  ['importers', 'history', 'lateness', 'definitions', 'plugins'],
   ['binds', 'shadows', 'schedules', 'email'],
   ['tasks'],
   ['plans', 'outbox'],

@@ -10,6 +10,7 @@ const SUITES = [
   'email/*',
   'history/*',
   'http/*',
+  'lateness/*',
   'matching/*',
   'outbox/*',
   'plans/*',

@@ -14,6 +14,7 @@ import { InvalidField } from './errors.js';
 import { purgeHistory } from './history/purge-history.js';
 import type { StreamName } from './names.js';
 import { OutboxDesk } from './outbox/outbox-desk.js';
+import { alertLate } from './lateness/alert-late.js';
 import { Outbox } from './outbox/outbox.js';
 import { followWarnings } from './plans/follow-warnings.js';
 import type { PlanPolicy } from './plans/horizon.js';
@@ -111,7 +112,7 @@ export class Engine {
     this.outbox = new Outbox(database, raiseAlert, clock, log);
     this.remoteLink = new RemoteLink(vault, exchange);
     this.outboxDesk = new OutboxDesk(this.outbox, database, clock);
-    this.plans = new Plans(database, policy, raiseAlert, clock, log);
+    this.plans = new Plans(database, policy, work.leaseMs, raiseAlert, clock, log);
     this.binds = new Binds(database, this.outbox, raiseAlert, clock, log);
     // Filled below, because the SHADOW and EMAIL plugins need features that need the runs.
     const plugins = new Map<string, Plugin>();
@@ -142,6 +143,10 @@ export class Engine {
       this.outbox,
       this.plans.launcher,
       this.plans.followChecks,
+      this.plans.keepAlives.loop,
+      ...(raiseAlert === NO_ALERTS
+        ? []
+        : [every('late alerts', MINUTE, () => alertLate(database, raiseAlert, clock.now()))]),
       this.binds.deadlines,
       this.binds.fanOuts.loop,
       this.shadows.reconciler,

@@ -87,6 +87,9 @@ CREATE TABLE dbo.jobs (
   is_started bit NOT NULL,
   launch nvarchar(10) NULL,
   launch_at datetime2(3) NULL,
+  deadline_at datetime2(3) NULL,
+  alive_until_at datetime2(3) NULL,
+  is_abandoned bit NOT NULL,
   CONSTRAINT jobs_pk PRIMARY KEY (id),
   CONSTRAINT jobs_instance FOREIGN KEY (instance_id) REFERENCES dbo.instances (id) ON DELETE CASCADE
 );
@@ -94,6 +97,8 @@ CREATE UNIQUE INDEX jobs_by_instance ON dbo.jobs (instance_id, name_key);
 CREATE INDEX jobs_by_launch ON dbo.jobs (launch_at) INCLUDE (instance_id) WHERE launch_at IS NOT NULL;
 CREATE INDEX jobs_by_run ON dbo.jobs (run_id) WHERE run_id IS NOT NULL;
 CREATE INDEX jobs_by_status ON dbo.jobs (instance_id, status);
+CREATE INDEX jobs_kept_alive ON dbo.jobs (alive_until_at) WHERE alive_until_at IS NOT NULL;
+CREATE INDEX jobs_by_deadline ON dbo.jobs (deadline_at) INCLUDE (status, instance_id) WHERE deadline_at IS NOT NULL AND status <> 'succeeded';
 CREATE INDEX jobs_failed ON dbo.jobs (reported_at) INCLUDE (status, instance_id) WHERE status = 'failed';
 
 -- What a job, or with no job_key each job of an instance, follows in another stream.

@@ -42,6 +42,7 @@ CREATE INDEX binds_by_instance ON dbo.binds (open_instance_id, job_key) WHERE op
 CREATE INDEX binds_by_deadline ON dbo.binds (wait_until_at) INCLUDE (public_id, stream_id, status) WHERE status = 3;
 CREATE INDEX binds_by_finish ON dbo.binds (finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX binds_open ON dbo.binds (id, status, finished_at) WHERE finished_at IS NULL;
+CREATE INDEX binds_by_time ON dbo.binds (scheduled_at) INCLUDE (finished_at) WHERE finished_at IS NULL;
 CREATE INDEX binds_failed ON dbo.binds (finished_at) INCLUDE (status, stream_id) WHERE status >= 5;
 
 CREATE TABLE dbo.bind_history (
@@ -52,6 +53,13 @@ CREATE TABLE dbo.bind_history (
   changed_at datetime2(3) NOT NULL,
   CONSTRAINT bind_history_pk PRIMARY KEY (bind_id, sequence),
   CONSTRAINT bind_history_bind FOREIGN KEY (bind_id) REFERENCES dbo.binds (id) ON DELETE CASCADE
+);
+
+-- What is late or overdue now and has been alerted, so that it is alerted once.
+CREATE TABLE dbo.late_alerts (
+  kind nvarchar(20) NOT NULL,
+  subject_id bigint NOT NULL,
+  CONSTRAINT late_alerts_pk PRIMARY KEY (kind, subject_id)
 );
 
 -- A status of a job that has more binds than one transaction should change.

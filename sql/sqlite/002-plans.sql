@@ -78,12 +78,17 @@ CREATE TABLE jobs (
   run_id TEXT,
   is_started INTEGER NOT NULL,
   launch TEXT,
-  launch_at INTEGER
+  launch_at INTEGER,
+  deadline_at INTEGER,
+  alive_until_at INTEGER,
+  is_abandoned INTEGER NOT NULL
 ) STRICT;
 CREATE UNIQUE INDEX jobs_by_instance ON jobs (instance_id, name_key);
 CREATE INDEX jobs_by_launch ON jobs (launch_at) WHERE launch_at IS NOT NULL;
 CREATE INDEX jobs_by_run ON jobs (run_id) WHERE run_id IS NOT NULL;
 CREATE INDEX jobs_by_status ON jobs (instance_id, status);
+CREATE INDEX jobs_kept_alive ON jobs (alive_until_at) WHERE alive_until_at IS NOT NULL;
+CREATE INDEX jobs_by_deadline ON jobs (deadline_at) WHERE deadline_at IS NOT NULL AND status <> 'succeeded';
 CREATE INDEX jobs_failed ON jobs (reported_at) WHERE status = 'failed';
 
 -- What a job, or with no job_key each job of an instance, follows in another stream.

@@ -39,6 +39,7 @@ CREATE INDEX binds_by_instance ON binds (open_instance_id, job_key) WHERE open_i
 CREATE INDEX binds_by_deadline ON binds (wait_until_at) WHERE status = 3;
 CREATE INDEX binds_by_finish ON binds (finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX binds_open ON binds (id, status, finished_at) WHERE finished_at IS NULL;
+CREATE INDEX binds_by_time ON binds (scheduled_at) WHERE finished_at IS NULL;
 CREATE INDEX binds_failed ON binds (finished_at) WHERE status >= 5;
 
 CREATE TABLE bind_history (
@@ -62,6 +63,13 @@ CREATE TABLE fan_outs (
   last_id INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX fan_outs_by_job ON fan_outs (instance_id, job_key);
+
+-- What is late or overdue now and has been alerted, so that it is alerted once.
+CREATE TABLE late_alerts (
+  kind TEXT NOT NULL,
+  subject_id INTEGER NOT NULL,
+  PRIMARY KEY (kind, subject_id)
+) STRICT, WITHOUT ROWID;
 
 CREATE VIEW REMOTE_JOB_REQUESTS_V AS
 SELECT

@@ -28,6 +28,27 @@ const WORDS: Record<AlertKind, { one: string; many: string; advice: string }> = 
     many: 'binds failed',
     advice: '`shadowbind binds` lists them, and `shadowbind explain` shows what a request would get.',
   },
+  abandoned: {
+    one: 'job was abandoned',
+    many: 'jobs were abandoned',
+    advice: 'See whether their hosts still run them, and only then run them again.',
+  },
+  late: {
+    one: 'job is past its deadline',
+    many: 'jobs are past their deadlines',
+    advice: '`shadowbind instances show` says what each waits for.',
+  },
+  'overdue-shadow': {
+    one: 'shadow job is overdue',
+    many: 'shadow jobs are overdue',
+    advice:
+      'What follows them waits. Look at the remote job, or give the shadow job a deadline if it is meant to take this long.',
+  },
+  'overdue-bind': {
+    one: 'bind is overdue',
+    many: 'binds are overdue',
+    advice: 'Their callers still wait. Look at the job, or give it a deadline if it is meant to take this long.',
+  },
   parked: {
     one: 'notification was parked',
     many: 'notifications were parked',

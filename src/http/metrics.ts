@@ -1,5 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Engine } from '../engine.js';
+import { LATE_KINDS, countLate } from '../lateness/late-lists.js';
 import { SECOND } from '../time/durations.js';
 
 export class Metrics {
@@ -13,6 +14,11 @@ export class Metrics {
   });
   private readonly openBinds = this.gauge('open_binds', 'Binds that are not final.', 'state');
   private readonly openShadows = this.gauge('open_shadows', 'Shadow jobs that follow a remote job.');
+  private readonly late = this.gauge(
+    'late',
+    'Jobs past their deadlines, and overdue binds and shadow jobs, each counted up to 10,000.',
+    'kind',
+  );
   private readonly runs = this.gauge('runs', 'Runs of tasks that have not ended.', 'status');
   private readonly messages = this.gauge('outbox_messages', 'Messages that are not delivered.', 'state');
   private readonly oldestMessage = this.gauge(
@@ -25,7 +31,7 @@ export class Metrics {
   constructor(private readonly engine: Engine) {
     new Counter({
       name: 'shadowbind_database_round_trips_total',
-      help: 'Calls from this node to SQL Server.',
+      help: 'Queries from this node to its database.',
       registers: [this.registry],
       collect() {
         this.reset();
@@ -58,6 +64,8 @@ export class Metrics {
     const runs = await this.engine.tasks.runs.countActive();
     for (const status of ['queued', 'running', 'waiting', 'suspended'] as const)
       this.runs.set({ status }, runs.get(status) ?? 0);
+    for (const kind of LATE_KINDS)
+      this.late.set({ kind }, await countLate(this.engine.database.db, null, kind, clock.now()));
     this.memory.set(process.memoryUsage.rss());
     return this.registry.metrics();
   }

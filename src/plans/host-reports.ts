@@ -1,6 +1,6 @@
 import { type Principal, isOperator } from '../access/principal.js';
 import { type Scope, requireInScope } from '../access/scope.js';
-import { Refusal } from '../errors.js';
+import { InvalidField, Refusal } from '../errors.js';
 import { didYouMean, streamLabel } from '../names.js';
 import { hasFailed } from '../protocol/bind-states.js';
 import type { Waiters } from '../runtime/waiters.js';
@@ -15,6 +15,7 @@ import { JobGraph } from './job-rules.js';
 import type { JobStatuses } from './job-statuses.js';
 import { type JobRow, findJobs } from './job-store.js';
 import { followAsJob, jobViewer } from './job-views.js';
+import type { KeepAlives } from './keep-alives.js';
 import { checkSelector, inDoubt, pickInstance } from './pick-instance.js';
 import type { LockedJob, PlanEvents } from './plan-events.js';
 import { readFollows } from './read-follows.js';
@@ -39,12 +40,15 @@ export class HostReporter {
     private readonly statuses: JobStatuses,
     private readonly followers: FollowFlags,
     private readonly events: PlanEvents,
+    private readonly keepAlives: KeepAlives,
     private readonly instanceWatchers: Waiters<number>,
   ) {}
 
   async report(principal: Principal, report: HostReport, waitMs: number, gone: AbortSignal): Promise<HostReportResult> {
     requireInScope(principal.scope, report.workstation);
     checkSelector(report);
+    if (report.keepAlive && report.runId === undefined)
+      throw new InvalidField(['runId'], 'Give this along with keepAlive.');
     const once = report.once === true || report.startedAt !== undefined;
     const attempt = (given: HostReport): Promise<[HostReportResult, LockedJob]> =>
       this.database.transaction((tx) => this.apply(tx, principal, { ...given, once }));
@@ -80,6 +84,7 @@ export class HostReporter {
       scheduledAt: instance.scheduled_at.toISOString(),
       timeZone: phaseAt(stream, instance.scheduled_at)?.timeZone ?? null,
       added,
+      keepAliveSeconds: this.keepAlives.everySeconds,
     };
     const waitingFor = report.whenReady && !ownRun ? await this.blockersOf(tx.db, principal.scope, target) : [];
     // Also for a follow that is met, as that may change while the host waits for something else.
@@ -93,6 +98,7 @@ export class HostReporter {
       returnCode,
       runId,
       isContinued: report.continued,
+      aliveUntil: report.keepAlive && status === 'running' ? this.keepAlives.nextLimit() : undefined,
       at: parseOptionalInstant(at),
       byOperator: isOperator(principal),
     });

@@ -7,12 +7,14 @@ import type {
   StreamDefinition,
 } from '../schema-types.js';
 import { fromJson, toJson } from '../storage/json-columns.js';
+import { deadlineAfter } from '../time/deadlines.js';
 import type { NewFollowRow } from './follow-store.js';
 import type { InstanceRow } from './instance-store.js';
 import type { JobRow, NewJobRow } from './job-store.js';
 
 /** What an instance takes from its stream's definition as it enters the current plan. */
-export type Contents = Pick<StreamDefinition, 'jobs' | 'follows'>;
+export type Contents = Pick<StreamDefinition, 'jobs' | 'follows'> &
+  Partial<Pick<StreamDefinition, 'deadline' | 'timeZone'>>;
 
 /** The names of the jobs that it follows in its own instance. */
 export function insideFollowsOf({ follows = [] }: JobDefinition): string[] {
@@ -68,8 +70,16 @@ export function newFollowRows(instance: InstanceRow, { follows, jobs }: Contents
   }));
 }
 
-export function newJobRows(instance: InstanceRow, defined: JobDefinition[]): NewJobRow[] {
-  return jobDefinitionsFor(instance, defined).map((job, ordinal) => {
+export function newJobRows(instance: InstanceRow, contents: Contents): NewJobRow[] {
+  // Many jobs share their stream's.
+  const deadlines = new Map<string, Date>();
+  const deadlineOf = (text = contents.deadline): Date | null => {
+    // Nobody was here to hear of an instance that was past when it was planned.
+    if (text === undefined || instance.is_backfill) return null;
+    if (!deadlines.has(text)) deadlines.set(text, deadlineAfter(instance.scheduled_at, text, contents.timeZone!));
+    return deadlines.get(text)!;
+  };
+  return jobDefinitionsFor(instance, contents.jobs).map((job, ordinal) => {
     const { name, shadow, task, pinnedVersion, inputs } = job;
     const follows = insideFollowsOf(job);
     const launch = !shadow && task === undefined ? null : instance.is_backfill ? 'held' : 'pending';
@@ -83,6 +93,8 @@ export function newJobRows(instance: InstanceRow, defined: JobDefinition[]): New
       task: task === undefined ? null : toJson({ name: task, version: pinnedVersion, inputs }),
       status: 'waiting',
       is_started: false,
+      is_abandoned: false,
+      deadline_at: deadlineOf(job.deadline),
       launch,
       launch_at: launch === 'pending' && follows.length === 0 ? instance.scheduled_at : null,
     };

@@ -20,6 +20,8 @@ export interface Report {
   runId?: string;
   /** The start of this run was recorded. */
   isContinued?: boolean;
+  /** Until when it counts as running with no keep-alive. */
+  aliveUntil?: Date;
   /** Only an operator may overrule a job that this engine runs. */
   byOperator: boolean;
 }
@@ -56,6 +58,8 @@ export class JobStatuses {
       return_code: report.returnCode ?? null,
       reported_at: laterOf(report.at ?? now, job.reported_at ?? report.at ?? now),
       run_id: report.runId ?? null,
+      alive_until_at: report.aliveUntil ?? null,
+      is_abandoned: false,
       launch: isRunHere(job) && report.status === 'waiting' ? 'pending' : null,
       launch_at: null,
     });
@@ -66,6 +70,17 @@ export class JobStatuses {
   async mirror(tx: Transaction, target: LockedJob, status: JobStatus, returnCode: number | null): Promise<void> {
     if (target.job.status === status && target.job.return_code === returnCode) return;
     await this.write(tx, target, { status, return_code: returnCode, reported_at: this.clock.now() });
+  }
+
+  /** It keeps the time and the run of the last real report, so that any true one still counts. */
+  abandon(tx: Transaction, target: LockedJob): Promise<void> {
+    return this.write(tx, target, { status: 'failed', is_abandoned: true, alive_until_at: null });
+  }
+
+  /** For a running job, or one that was taken for abandoned. */
+  keepAlive(tx: Transaction, target: LockedJob, until: Date): Promise<void> {
+    if (!target.job.is_abandoned) return updateJob(tx.db, target.job, { alive_until_at: until });
+    return this.write(tx, target, { status: 'running', is_abandoned: false, alive_until_at: until });
   }
 
   wakeWatchers(tx: Transaction, instances: InstanceRow[]): void {
@@ -111,7 +126,8 @@ function checkOverride(job: JobRow, { status, byOperator, runId }: Report): void
 
 function isOutdated(job: JobRow, { status, at, runId, isContinued }: Report): boolean {
   // Within one run the end follows the start, whichever clocks stamped them.
-  if (runId !== undefined && runId === job.run_id) return status === 'running' && job.status !== 'running';
+  if (runId !== undefined && runId === job.run_id)
+    return status === 'running' && job.status !== 'running' && !job.is_abandoned;
   // A later run has taken the job over, and only its end counts.
   if (isContinued && job.run_id !== null) return true;
   return at !== undefined && job.reported_at !== null && at < job.reported_at;

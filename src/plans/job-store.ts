@@ -3,7 +3,7 @@ import type { Queries, Row } from '../storage/database.js';
 import { prepared } from '../storage/prepared.js';
 
 export type JobRow = Row<'jobs'>;
-export type NewJobRow = Omit<JobRow, 'id' | 'return_code' | 'reported_at' | 'run_id'>;
+export type NewJobRow = Omit<JobRow, 'id' | 'return_code' | 'reported_at' | 'run_id' | 'alive_until_at'>;
 
 const byName = prepared((db, { instanceId, key }: { instanceId: number; key: string }) =>
   db.selectFrom('jobs').selectAll().where('instance_id', '=', instanceId).where('name_key', '=', key),
@@ -77,6 +77,17 @@ export async function deleteJobs(db: Queries, instanceIds: number[]): Promise<vo
   for (const batch of deleteBatches(instanceIds))
     for (const table of ['jobs', 'follows'] as const)
       await db.deleteFrom(table).where('instance_id', 'in', batch).execute();
+}
+
+export function findSilentJobs(db: Queries, now: Date, count: number): Promise<{ id: number; stream_id: number }[]> {
+  return db
+    .selectFrom('jobs')
+    .innerJoin('instances', 'instances.id', 'instance_id')
+    .select(['jobs.id', 'stream_id'])
+    .where('alive_until_at', '<=', now)
+    .orderBy('alive_until_at')
+    .limit(count)
+    .execute();
 }
 
 export function nextLaunches(

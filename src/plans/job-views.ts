@@ -37,6 +37,8 @@ export async function jobViewer(
     held: job.launch === 'held',
     returnCode: job.return_code,
     reportedAt: isoOrNull(job.reported_at),
+    deadline: job.deadline_at?.toISOString(),
+    abandoned: job.is_abandoned || undefined,
     shadow: shadows.get(job.id),
     task: tasks.get(job.id),
   });

@@ -20,6 +20,7 @@ export interface FailedJob extends StreamName {
   scheduled_at: Date;
   reported_at: Date | null;
   return_code: number | null;
+  is_abandoned: boolean;
   /** Why a shadow job has failed. */
   detail: string | null;
 }
@@ -81,6 +82,7 @@ export function listFailedJobs(db: Queries, scope: Scope, since: Date, page: Pag
       'scheduled_at',
       'reported_at',
       'return_code',
+      'is_abandoned',
       'detail',
     ])
     .orderBy('reported_at', 'desc')

@@ -130,7 +130,7 @@ export class Planner {
     for (const batch of batches(instances, Math.max(1, jobs.length / 2))) {
       await insertJobs(
         tx.db,
-        batch.flatMap((instance) => newJobRows(instance, jobs)),
+        batch.flatMap((instance) => newJobRows(instance, contents)),
       );
       const follows = batch.flatMap((instance) => newFollowRows(instance, contents));
       await insertFollows(tx.db, follows);

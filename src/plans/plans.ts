@@ -17,6 +17,7 @@ import { Instances } from './instances.js';
 import { JobLauncher } from './job-launcher.js';
 import { JobReporter } from './job-reports.js';
 import { JobStatuses } from './job-statuses.js';
+import { KeepAlives } from './keep-alives.js';
 import { PlanEvents } from './plan-events.js';
 import { Planner } from './planner.js';
 import { DefinitionWriter } from './save-definitions.js';
@@ -29,6 +30,7 @@ export class Plans {
   readonly followChecks: Loop;
   readonly importInstances: (scope: Scope, request: InstanceImport) => Promise<InstanceImportResult>;
   readonly statuses: JobStatuses;
+  readonly keepAlives: KeepAlives;
   readonly horizon: Horizon;
   readonly catalog: Catalog;
   readonly definitions: DefinitionWriter;
@@ -36,11 +38,12 @@ export class Plans {
   readonly jobReports: JobReporter;
   readonly hostReports: HostReporter;
 
-  constructor(database: Database, policy: PlanPolicy, raiseAlert: RaiseAlert, clock: Clock, log: Log) {
+  constructor(database: Database, policy: PlanPolicy, leaseMs: number, raiseAlert: RaiseAlert, clock: Clock, log: Log) {
     this.instanceWatchers = new Waiters(clock);
     this.launcher = new JobLauncher(database, this.events, clock, log);
     const followers = new FollowFlags(() => this.followChecks.wake(), clock);
     this.statuses = new JobStatuses(this.events, this.launcher, this.instanceWatchers, followers, clock);
+    this.keepAlives = new KeepAlives(database, this.statuses, leaseMs, raiseAlert, clock, log);
     const checks = new FollowChecks(database, this.statuses, raiseAlert, clock, log);
     this.followChecks = new Loop('follows', () => checks.pass(), 5 * SECOND, clock, log);
     const planner = new Planner(this.events, this.launcher, this.statuses, followers, clock);
@@ -56,6 +59,7 @@ export class Plans {
       this.statuses,
       followers,
       this.events,
+      this.keepAlives,
       this.instanceWatchers,
     );
   }

@@ -124,7 +124,7 @@ export class DefinitionWriter {
     });
     // Jobs first, so that they are not written twice for the instances that replanning adds.
     const jobs =
-      !previous || changedFields.includes('jobs') || changedFields.includes('follows')
+      !previous || ['jobs', 'follows', 'deadline'].some((field) => changedFields.includes(field))
         ? await replanJobs(tx, this.planner, row, stored, now)
         : undefined;
     const instances = replanFrom && (await replanInstances(tx, this.planner, row, stored, replanFrom, now));

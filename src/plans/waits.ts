@@ -50,7 +50,7 @@ async function plannedRows(db: Queries, { id }: InstanceRow): Promise<Rows> {
 async function comingRows(db: Queries, instance: InstanceRow): Promise<Rows> {
   const contents = (await readDefinition(db, instance.stream_id))?.definition ?? { jobs: [] };
   return {
-    jobs: newJobRows(instance, contents.jobs),
+    jobs: newJobRows(instance, contents),
     follows: newFollowRows(instance, contents).map((row) => ({ ...row, matched_at: null })),
   };
 }

@@ -4,7 +4,8 @@ import type { BatchStatus, RecipientStatus } from '../schema-types.js';
 /** `open` has people who have not been tried, and `retrying` only some whom the mail server has put off. */
 export type MailingStage = 'open' | 'retrying' | 'finished';
 
-export type AlertKind = 'bind' | 'shadow' | 'held' | 'parked';
+export type AlertKind =
+  'bind' | 'shadow' | 'held' | 'parked' | 'abandoned' | 'late' | 'overdue-bind' | 'overdue-shadow';
 
 /** The tables of mailings and alerts. */
 export interface EmailTables {

@@ -134,6 +134,10 @@ export interface Tables extends TaskTables, EmailTables {
     launch: 'pending' | 'held' | null;
     /** Set while a pending job is ready. */
     launch_at: Date | null;
+    deadline_at: Date | null;
+    /** Set while a running job's host sends keep-alives. */
+    alive_until_at: Date | null;
+    is_abandoned: boolean;
   };
   follows: {
     id: Generated<number>;
@@ -211,6 +215,7 @@ export interface Tables extends TaskTables, EmailTables {
     finished_at: Date | null;
   };
   bind_history: { bind_id: number; sequence: number; status: number; job_status: JobStatus | null; changed_at: Date };
+  late_alerts: { kind: string; subject_id: number };
   fan_outs: {
     id: Generated<number>;
     stream_id: number;

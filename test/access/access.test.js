@@ -37,7 +37,7 @@ describe('access', () => {
     const everyone = ['post binds/explain'];
     const viewer = [...everyone, 'post schedule-previews'];
     const otherEngine = [...everyone, 'post binds', 'delete binds/{id}'];
-    const reporter = [...otherEngine, 'post job-reports', 'post host-reports'];
+    const reporter = [...otherEngine, 'post job-reports', 'post host-reports', 'post keep-alives'];
     const limitedOperator = [
       ...reporter,
       'post instances',

@@ -55,6 +55,23 @@ describe('shadowbind run', () => {
     expect((await jobs())[0]).to.include({ status: 'failed', returnCode: 143 });
   });
 
+  it('keeps its job alive, which is abandoned once it is killed', async () => {
+    await engine.stop();
+    await engine.start({ work: { ...engine.work, leaseMs: 400 } });
+    const aliveUntil = async () =>
+      +(await engine.database.db.selectFrom('jobs').selectAll().where('name', '=', 'JOB').execute())[0].alive_until_at;
+    const run = host.start(['run', 'WS', 'S', 'JOB', ...node('console.log(process.pid); setTimeout(() => {}, 20000)')]);
+    await run.says(/\d+/);
+    for (let step = 0; step < 8; step += 1) {
+      engine.clock.advance(100);
+      await eventually(async () => (await aliveUntil()) === engine.clock.time + 400);
+    }
+    expect((await jobs())[0].status).to.equal('running');
+    run.child.kill('SIGKILL');
+    process.kill(Number(run.stdout), 'SIGKILL');
+    await engine.after(100, async () => (await jobs())[0].abandoned);
+  });
+
   it('runs nothing in doubt and lists the candidates, one of which --at then names', async () => {
     await engine.report('S', at, 'succeeded');
     const doubt = await host.run('run', 'WS', 'S', 'JOB', ...node('console.log("ran")'));

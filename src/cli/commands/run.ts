@@ -11,6 +11,7 @@ import { type ClientOptions, clientCommand, connect } from '../connection.js';
 import { DataFolder } from '../data-folder.js';
 import { Exit, ExitError, onSignals } from '../exit.js';
 import { type InstanceOptions, addInstanceOptions, selectorOf } from '../instance-options.js';
+import { sendKeepAlives } from '../keep-alives.js';
 import { problemInWords, warn } from '../output.js';
 import { type PatienceOptions, addPatienceOptions } from '../patience.js';
 import { SavedReports, Unsent } from '../saved-reports.js';
@@ -55,7 +56,13 @@ async function run(
 ): Promise<void> {
   // The moment at which cron started this process, however long that took to load.
   const selector = selectorOf(options) ?? { startedAt: new Date(performance.timeOrigin).toISOString() };
-  const start = validate('host-report', { ...name, ...selector, runId: randomUUID(), status: 'running' });
+  const start = validate('host-report', {
+    ...name,
+    ...selector,
+    runId: randomUUID(),
+    status: 'running',
+    keepAlive: true,
+  });
   const client = connect(options);
   const saved = new SavedReports(new DataFolder(options.data), client);
   // Cron mails whatever a job prints, so a run that goes well prints nothing there.
@@ -78,12 +85,13 @@ async function run(
   // A stop signal that comes as the command ends must not cut off its report.
   const allowSignals = onSignals(STOP_SIGNALS, () => {});
   const scheduledAt = confirmed?.scheduledAt ?? (start.scheduledAt && new Date(start.scheduledAt).toISOString());
+  const stopKeepAlives = sendKeepAlives(client, start.runId!, confirmed?.keepAliveSeconds);
   const returnCode = await runChild(words, {
     ...process.env,
     // Left out when unknown, so that neither a guess nor an outer job's time reaches the command.
     SHADOWBIND_SCHEDULED_AT: scheduledAt,
     SHADOWBIND_SCHEDULED_ZONE: confirmed?.timeZone ?? undefined,
-  });
+  }).finally(stopKeepAlives);
   const status = returnCode === 0 ? 'succeeded' : 'failed';
   const ended = await reportEnd(
     saved,

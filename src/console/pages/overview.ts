@@ -1,4 +1,5 @@
 import { countFailedBinds, listNewestBinds } from '../../binds/bind-board.js';
+import { type LateKind, countLate, listLate } from '../../lateness/late-lists.js';
 import { countFailedJobs, listFailedJobs } from '../../plans/plan-board.js';
 import { type Stall, countStalled, listStalled } from '../../plans/stalled-instances.js';
 import type { Plan, Run } from '../../schema-types.js';
@@ -8,7 +9,7 @@ import { DAY, later } from '../../time/durations.js';
 import { type Content, type Html, html } from '../html.js';
 import type { ConsolePage } from '../page.js';
 import { card, counted, joined, link, small, table } from '../parts/blocks.js';
-import { bindsTable, failedJobsTable, shadowsTable } from '../parts/dependency-tables.js';
+import { bindsTable, failedJobsTable, lateTable, shadowsTable } from '../parts/dependency-tables.js';
 import { REPLAY_ACTIONS, messagesTable } from '../parts/messages.js';
 import { type Peer, readPeers } from '../parts/peers.js';
 import { extendPlan, hasRunOut, planReach } from '../parts/plan-reach.js';
@@ -44,6 +45,7 @@ export const overviewPage: ConsolePage = {
     const plan = await visit.call<Plan>('GET /v1/plan');
     const since = later(visit.times.now, -DAY);
     const concerns = [
+      ...(await lateConcerns(visit)),
       ...(await dependencyConcerns(visit, since)),
       ...(visit.may('GET /v1/outbox') ? await deliveryConcerns(visit) : []),
       ...(visit.may('GET /v1/runs') ? await runConcerns(visit, since) : []),
@@ -81,6 +83,26 @@ function tile({ id, label, tone, count, all }: Concern): Html {
   return html`<a class="tile ${count > 0 ? tone : 'calm'}" href="${count > 0 ? `#${id}` : all}"
     ><strong>${icon(count > 0 ? tone : 'good')}${count.toLocaleString('en')}</strong> ${label}</a
   >`;
+}
+
+const LATE: [kind: LateKind, label: string, all: string, tone: Tone][] = [
+  ['late', 'Late jobs', '/late', 'bad'],
+  ['overdue-shadow', 'Overdue shadows', '/overdue-shadows', 'warn'],
+  ['overdue-bind', 'Overdue binds', '/overdue-binds', 'warn'],
+];
+
+function lateConcerns(visit: Visit): Promise<Concern[]> {
+  const { db, principal, times } = visit;
+  return Promise.all(
+    LATE.map(async ([id, label, all, tone]) => ({
+      id,
+      label,
+      all,
+      tone,
+      count: await countLate(db, principal.scope, id, times.now),
+      body: lateTable(visit, (await listLate(db, principal.scope, id, times.now, FEW)).items),
+    })),
+  );
 }
 
 async function dependencyConcerns(visit: Visit, since: Date): Promise<Concern[]> {

@@ -1,10 +1,10 @@
 import { streamLabel } from '../../names.js';
 import { listFailedJobs } from '../../plans/plan-board.js';
-import type { StalledInstance, WaitingShadow } from '../../schema-types.js';
+import type { LateItem, StalledInstance, WaitingShadow } from '../../schema-types.js';
 import { type Html, html } from '../html.js';
 import type { ConsolePage } from '../page.js';
 import { card } from '../parts/blocks.js';
-import { failedJobsTable, jobLabel, shadowsTable } from '../parts/dependency-tables.js';
+import { failedJobsTable, jobLabel, lateTable, shadowsTable } from '../parts/dependency-tables.js';
 import { fromRoute, listing, readListing } from '../parts/listing.js';
 import { stalledTable } from '../parts/stalled-table.js';
 import type { RouteName, Visit } from '../visit.js';
@@ -77,6 +77,45 @@ export const stalledPage = stallPage(
   'They fell due in the last 24 hours and have a waiting job, but none that is running, has failed or waits on a remote.',
 );
 
+export const latePages = [
+  latePage('/late', 'GET /v1/late-jobs', 'Late jobs', 'They have not succeeded by their deadlines.'),
+  latePage(
+    '/overdue-shadows',
+    'GET /v1/overdue-shadows',
+    'Overdue shadow jobs',
+    'They have no deadline, and still wait an hour after both their start and the remote instance’s time.',
+  ),
+  latePage(
+    '/overdue-binds',
+    'GET /v1/overdue-binds',
+    'Overdue binds',
+    'Their jobs have no deadline, and they are still open an hour after both their own time and their instance’s.',
+  ),
+];
+
+function latePage(path: string, route: RouteName, title: string, lead: string): ConsolePage {
+  return {
+    path,
+    area: 'Waiting',
+    async show(visit) {
+      const found = await readListing<LateItem>(visit, {
+        read: fromRoute(visit, route),
+        words: (item) => [jobLabel(item), item.detail],
+      });
+      const words = { search: 'Search jobs and reasons', none: `There are no ${title.toLowerCase()}.` };
+      return {
+        title,
+        lead,
+        tools: tabs(visit),
+        body: card(
+          'Latest first',
+          listing(visit, found, words, (items) => lateTable(visit, items)),
+        ),
+      };
+    },
+  };
+}
+
 function stallPage(path: string, route: RouteName, title: string, lead: string): ConsolePage {
   return {
     path,
@@ -104,6 +143,9 @@ function tabs({ path }: Visit): Html {
     '/held': 'Held',
     '/stalled': 'Stalled',
     '/failed-jobs': 'Failed jobs',
+    '/late': 'Late',
+    '/overdue-shadows': 'Overdue shadows',
+    '/overdue-binds': 'Overdue binds',
   });
   return html`<div class="segments">
     ${pages.map(([to, label]) => html`<a href="${to}" aria-current="${String(to === path)}">${label}</a>`)}

@@ -1,7 +1,7 @@
 import type { BoardBind } from '../../binds/bind-board.js';
 import { WHOLE_INSTANCE, streamLabel } from '../../names.js';
 import type { FailedJob } from '../../plans/plan-board.js';
-import type { Shadow, WaitingShadow } from '../../schema-types.js';
+import type { Shadow, WaitingShadow, LateItem } from '../../schema-types.js';
 import { type Html, html } from '../html.js';
 import { path } from '../links.js';
 import type { Visit } from '../visit.js';
@@ -30,15 +30,25 @@ export function shadowsTable({ times }: Visit, shadows: WaitingShadow[]): Html {
   });
 }
 
+export function lateTable({ times }: Visit, items: LateItem[]): Html {
+  return table(items, {
+    Job: (item) => [
+      link(item.bindId ? `/binds/${item.bindId}` : `/instances/${item.instanceId}`, jobLabel(item), 'name'),
+      small(times.at(item.scheduledAt)),
+    ],
+    Why: ({ detail }) => times.prose(detail),
+    'Late by': ({ since }) => html`<strong>${times.since(since)}</strong>`,
+  });
+}
+
 export function failedJobsTable({ times }: Visit, jobs: FailedJob[]): Html {
   return table(jobs, {
     Job: (job) => [link(`/instances/${job.instance_id}`, jobLabel(job), 'name'), small(times.at(job.scheduled_at))],
-    Why: ({ detail, return_code }) =>
-      detail
-        ? times.prose(detail)
-        : return_code === null
-          ? 'It was reported as failed.'
-          : `It ended with return code ${return_code}.`,
+    Why: ({ detail, return_code, is_abandoned }) => {
+      if (detail) return times.prose(detail);
+      if (is_abandoned) return 'Abandoned: its host stopped sending keep-alives.';
+      return return_code === null ? 'It was reported as failed.' : `It ended with return code ${return_code}.`;
+    },
     When: (job) => times.both(job.reported_at),
   });
 }

@@ -75,13 +75,15 @@ export class JobReasons {
     return this.reported(job);
   }
 
-  private reported({ status, reportedAt, returnCode }: Job): Content {
+  private reported({ status, reportedAt, returnCode, abandoned }: Job): Content {
     const { times } = this.visit;
     const { scheduledAt } = this.instance;
     if (status === 'waiting')
       return new Date(scheduledAt) > times.now
         ? `It is ready, and due ${times.relative(scheduledAt)}.`
         : 'Nothing here holds it back, but its own scheduler has not reported a start.';
+    if (abandoned)
+      return `Abandoned: it started ${times.relative(reportedAt!)}, and then its host stopped sending keep-alives.`;
     return html`Reported as ${status}${returnCode !== null && ` with return code ${returnCode}`},
     ${times.relative(reportedAt ?? times.now)}.`;
   }

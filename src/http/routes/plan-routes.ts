@@ -23,6 +23,15 @@ export const planRoutes: Route[] = [
       engine.plans.hostReports.report(principal, body, holdMs(query.wait), gone()),
   }),
   route({
+    method: 'post',
+    path: '/v1/keep-alives',
+    summary: 'Say that a run is still going, as `run` does.',
+    access: REPORTER,
+    body: 'keep-alive',
+    answer: 'keep-alive-result',
+    handle: ({ engine, principal, body }) => engine.plans.keepAlives.hear(principal.scope, body.runId),
+  }),
+  route({
     method: 'get',
     path: '/v1/plan',
     summary: 'Show how far the plan reaches.',

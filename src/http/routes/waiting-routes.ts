@@ -1,3 +1,4 @@
+import { type LateKind, listLate } from '../../lateness/late-lists.js';
 import { type Stall, listStalled } from '../../plans/stalled-instances.js';
 import { listWaitingShadows } from '../../shadows/shadow-board.js';
 import { ANY_ROLE, type Route, route } from '../route.js';
@@ -11,6 +12,12 @@ const STALLS: [path: string, stall: Stall, summary: string][] = [
   ],
 ];
 
+const LATE: [path: string, kind: LateKind, summary: string][] = [
+  ['/v1/late-jobs', 'late', 'List the jobs that are past their deadlines, latest first.'],
+  ['/v1/overdue-binds', 'overdue-bind', 'List the overdue binds to jobs that have no deadline, latest first.'],
+  ['/v1/overdue-shadows', 'overdue-shadow', 'List the overdue shadow jobs that have no deadline, latest first.'],
+];
+
 /** For monitors that ask what is waiting, as the console does. */
 export const waitingRoutes: Route[] = [
   route({
@@ -22,6 +29,18 @@ export const waitingRoutes: Route[] = [
     answer: ['waiting-shadow'],
     handle: ({ engine, principal, query }) => listWaitingShadows(engine.database.db, principal.scope, query),
   }),
+  ...LATE.map(([path, kind, summary]) =>
+    route({
+      method: 'get',
+      path,
+      summary,
+      access: ANY_ROLE,
+      query: 'page-query',
+      answer: ['late-item'],
+      handle: ({ engine, principal, query }) =>
+        listLate(engine.database.db, principal.scope, kind, engine.clock.now(), query),
+    }),
+  ),
   ...STALLS.map(([path, stall, summary]) =>
     route({
       method: 'get',

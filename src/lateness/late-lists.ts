@@ -1,0 +1,98 @@
+import type { SelectQueryBuilder } from 'kysely';
+import type { Scope } from '../access/scope.js';
+import type { LateItem, PageQuery } from '../schema-types.js';
+import type { Queries } from '../storage/database.js';
+import { type Page, mapPage, readPage } from '../storage/pages.js';
+import type { Tables } from '../storage/tables.js';
+import { later } from '../time/durations.js';
+import { laterOf, showInstant } from '../time/instants.js';
+import { type LateRow, OVERDUE_AFTER_MS, lateJobs, overdueBinds, overdueShadows } from './late-queries.js';
+
+const QUERIES = { late: lateJobs, 'overdue-shadow': overdueShadows, 'overdue-bind': overdueBinds };
+
+export type LateKind = keyof typeof QUERIES;
+export const LATE_KINDS = Object.keys(QUERIES) as LateKind[];
+
+/** Counting and alerting stop here, so that a site-wide stall does not stall the service too. */
+export const MAX_LATE = 10_000;
+
+const STATUS_WORDS = {
+  waiting: 'has not started',
+  running: 'is still running',
+  failed: 'has failed',
+  cancelled: 'was cancelled',
+  succeeded: 'has succeeded',
+};
+
+function rowsOf(
+  db: Queries,
+  scope: Scope,
+  kind: LateKind,
+  now: Date,
+): SelectQueryBuilder<Tables & { late: LateRow }, 'late', object> {
+  const query = db.selectFrom(QUERIES[kind](db, now).as('late'));
+  return scope ? query.where('workstation_key', 'in', scope) : query;
+}
+
+/** Latest first. */
+export function readLate(
+  db: Queries,
+  scope: Scope,
+  kind: LateKind,
+  now: Date,
+  page: PageQuery,
+): Promise<Page<LateRow>> {
+  const query = rowsOf(db, scope, kind, now).selectAll().orderBy('key_at', 'desc').orderBy('id', 'desc');
+  return readPage<LateRow, [number, number]>(
+    page,
+    2,
+    (row) => [+row.key_at, row.id],
+    (before, count) => {
+      if (!before) return query.limit(count).execute();
+      const time = new Date(before[0]);
+      return query
+        .where('key_at', '<=', time)
+        .where((eb) => eb('key_at', '<', time).or('id', '<', before[1]))
+        .limit(count)
+        .execute();
+    },
+  );
+}
+
+export async function listLate(
+  db: Queries,
+  scope: Scope,
+  kind: LateKind,
+  now: Date,
+  page: PageQuery,
+): Promise<Page<LateItem>> {
+  return mapPage(await readLate(db, scope, kind, now, page), (row) => lateView(kind, row));
+}
+
+export async function countLate(db: Queries, scope: Scope, kind: LateKind, now: Date): Promise<number> {
+  const some = rowsOf(db, scope, kind, now).select('id').limit(MAX_LATE).as('few');
+  return (
+    await db
+      .selectFrom(some)
+      .select((eb) => eb.fn.countAll<number>().as('count'))
+      .executeTakeFirstOrThrow()
+  ).count;
+}
+
+export function lateView(kind: LateKind, row: LateRow): LateItem {
+  const { workstation, stream, job, key_at, instance_at, job_status } = row;
+  const standing =
+    row.detail ??
+    (job_status ? `The job ${STATUS_WORDS[job_status]}.` : 'No instance in the current plan has been bound yet.');
+  const since = kind === 'late' ? key_at : later(laterOf(key_at, instance_at ?? key_at), OVERDUE_AFTER_MS);
+  return {
+    workstation,
+    stream,
+    job,
+    scheduledAt: row.scheduled_at.toISOString(),
+    since: since.toISOString(),
+    detail: kind === 'late' ? `Its deadline was ${showInstant(key_at)}. ${standing}` : standing,
+    instanceId: row.instance_id ?? undefined,
+    bindId: row.bind_id ?? undefined,
+  };
+}

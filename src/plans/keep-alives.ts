@@ -1,0 +1,81 @@
+import { type Scope, inScope } from '../access/scope.js';
+import type { RaiseAlert } from '../alerts/raise-alert.js';
+import type { Log } from '../runtime/log.js';
+import { Loop } from '../runtime/loop.js';
+import type { KeepAliveResult } from '../schema-types.js';
+import type { Database, Transaction } from '../storage/database.js';
+import type { Clock } from '../time/clock.js';
+import { SECOND, later } from '../time/durations.js';
+import { showInstant } from '../time/instants.js';
+import { findInstance } from './instance-store.js';
+import { lockJob } from './job-launcher.js';
+import type { JobStatuses } from './job-statuses.js';
+import { findJobsOfRun, findSilentJobs } from './job-store.js';
+import { labelOf } from './stream-facts.js';
+
+const ABANDONED_A_PASS = 100;
+
+/** Notices that the host of a running job has died. */
+export class KeepAlives {
+  readonly loop: Loop;
+  /** The present spell in which this node has been up and its database has answered. */
+  private spell: { from: Date; to: Date } | undefined;
+
+  constructor(
+    private readonly database: Database,
+    private readonly statuses: JobStatuses,
+    private readonly leaseMs: number,
+    private readonly raiseAlert: RaiseAlert,
+    private readonly clock: Clock,
+    private readonly log: Log,
+  ) {
+    this.loop = new Loop('keep-alives', () => this.pass(), Math.min(5 * SECOND, leaseMs / 4), clock, log);
+  }
+
+  get everySeconds(): number {
+    return this.leaseMs / 4 / SECOND;
+  }
+
+  nextLimit(): Date {
+    return later(this.clock.now(), this.leaseMs);
+  }
+
+  async hear(scope: Scope, runId: string): Promise<KeepAliveResult> {
+    const running = await this.database.transaction(async (tx) => {
+      let isRunning = false;
+      for (const { id, instance_id } of await findJobsOfRun(tx.db, runId)) {
+        const instance = await findInstance(tx.db, instance_id);
+        const target = instance && (await lockJob(tx.db, instance.stream_id, id));
+        if (target?.job.run_id !== runId || !inScope(scope, target.stream.workstation)) continue;
+        if (target.job.status !== 'running' && !target.job.is_abandoned) continue;
+        await this.statuses.keepAlive(tx, target, this.nextLimit());
+        isRunning = true;
+      }
+      return isRunning;
+    });
+    return { running, keepAliveSeconds: this.everySeconds };
+  }
+
+  /** Silence counts only after a whole lease in which a keep-alive could have been heard. */
+  private async pass(): Promise<Date | undefined> {
+    const [now, last] = [this.clock.now(), this.spell];
+    // A gap means that the process was frozen or its clock has jumped.
+    const from = last && Math.abs(+now - +last.to) <= this.leaseMs / 2 ? last.from : now;
+    this.spell = undefined;
+    const silent = await findSilentJobs(this.database.db, now, ABANDONED_A_PASS);
+    const due = +now - +from >= this.leaseMs ? silent : [];
+    for (const { id, stream_id } of due) await this.database.transaction((tx) => this.abandon(tx, stream_id, id, now));
+    this.spell = { from, to: now };
+    return due.length === ABANDONED_A_PASS ? now : undefined;
+  }
+
+  private async abandon(tx: Transaction, streamId: number, jobId: number, now: Date): Promise<void> {
+    const target = await lockJob(tx.db, streamId, jobId);
+    if (!target?.job.alive_until_at || target.job.alive_until_at > now) return;
+    const { stream, instance, job } = target;
+    const detail = `"${job.name}" of ${labelOf(stream)} at ${showInstant(instance.scheduled_at)}: its host was last heard at ${showInstant(later(job.alive_until_at!, -this.leaseMs))}.`;
+    await this.statuses.abandon(tx, target);
+    await this.raiseAlert(tx, 'abandoned', detail);
+    tx.afterCommit(() => this.log.warn({ instanceId: instance.id, detail }, 'job abandoned'));
+  }
+}
