@@ -12,8 +12,8 @@ const runner = await run({
   preset: {
     worker: {
       concurrentJobs: 64,
-      maxPoolSize: Number(process.env.POOL_SIZE ?? 16),
-      localQueue: { size: 500, ...JSON.parse(process.env.LOCAL_QUEUE ?? '{}') },
+      maxPoolSize: 32,
+      localQueue: { size: 500 },
       completeJobBatchDelay: 50,
       failJobBatchDelay: 50,
     },
