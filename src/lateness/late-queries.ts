@@ -63,9 +63,7 @@ export const overdueShadows: LateQuery = (db, now) =>
     .where('is_open', '=', true)
     .where('deadline_at', 'is', null)
     .where('started_at', '<=', later(now, -OVERDUE_AFTER_MS))
-    .where((eb) =>
-      eb('instance_at', 'is', null).or('instance_at', '<=', later(now, -OVERDUE_AFTER_MS)),
-    ) as ReturnType<LateQuery>;
+    .where((eb) => eb('instance_at', 'is', null).or('instance_at', '<=', later(now, -OVERDUE_AFTER_MS)));
 
 export const overdueBinds: LateQuery = (db, now) =>
   db
@@ -102,4 +100,4 @@ export const overdueBinds: LateQuery = (db, now) =>
             .where((eb) => eb('deadline_at', 'is', null).or('jobs.status', '=', 'cancelled')),
         ),
       ]),
-    ) as ReturnType<LateQuery>;
+    );

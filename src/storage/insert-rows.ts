@@ -14,7 +14,7 @@ export function rowInserter<Table extends keyof Tables, Returned extends string 
   type Result = Record<Returned, unknown>;
   const compile = (db: Queries, rows: object[]): CompiledQuery<Result> => {
     const insert = db.insertInto(table).values(rows as never);
-    return (returning.length > 0 ? insert.returning(returning as never) : insert).compile() as CompiledQuery<Result>;
+    return (returning.length > 0 ? insert.returning(returning as never) : insert).compile();
   };
   const shapes = new Map<number, { columns: string[]; query: CompiledQuery<Result> }>();
   const reuse = (db: Queries, rows: Record<string, unknown>[]): CompiledQuery<Result> => {
