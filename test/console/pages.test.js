@@ -33,12 +33,13 @@ async function fill(engine) {
   await engine.define(named('waits'), {
     jobs: [
       { name: job, shadow },
-      { name: named('next'), follows: [job] },
+      { name: named('next'), follows: [job], deadline: '1m' },
       { name: named('held'), follows },
     ],
   });
   const { id } = await engine.add(named('waits'), now);
   await eventually(async () => (await engine.ok('GET', `/v1/instances/${id}`)).jobs[0].shadow.bindId);
+  engine.clock.advance(61 * 60_000);
 
   await engine.ok('PUT', `/v1/secrets/${inPath('secret')}`, { value: 'hidden' });
   await engine.ok('PUT', `/v1/recipient-lists/${inPath('list')}`, `email,name,<xss>\na@example.com,<xss>,x\n`);

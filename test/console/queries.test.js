@@ -49,7 +49,7 @@ describe("the console's queries", () => {
     await tasks.until(await tasks.start('t'), 'waiting');
 
     const admin = await openSession(engine);
-    const ofPlan = ['1 Failed binds', '1 Shadow jobs', '1 Held', '1 Stalled', '1 Failed jobs'];
+    const ofPlan = ['1 Overdue binds', '1 Failed binds', '1 Shadow jobs', '1 Held', '1 Stalled', '1 Failed jobs'];
     await eventually(async () =>
       expect(await tilesOf(admin)).to.deep.equal([...ofPlan, '1 Failed runs', '1 Approvals']),
     );
@@ -100,7 +100,7 @@ describe("the console's queries", () => {
     const { receiver, bind } = await parkNotification(engine);
     await engine.report('S', RUN, 'running');
     const session = await openSession(engine);
-    expect(await tilesOf(session)).to.deep.equal(['1 Unreachable', '1 Parked']);
+    expect(await tilesOf(session)).to.deep.equal(['1 Overdue binds', '1 Unreachable', '1 Parked']);
     expect(plain((await session.get('/engines')).text)).to.match(
       new RegExp(`${receiver.name}.* Unreachable HTTP 500 2 messages 1 parked, oldest 5d`),
     );
