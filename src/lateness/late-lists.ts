@@ -2,7 +2,7 @@ import type { SelectQueryBuilder } from 'kysely';
 import type { Scope } from '../access/scope.js';
 import type { LateItem, PageQuery } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
-import { type Page, mapPage, readPage } from '../storage/pages.js';
+import { type Page, mapPage, readPageByTime } from '../storage/pages.js';
 import type { Tables } from '../storage/tables.js';
 import { later } from '../time/durations.js';
 import { laterOf, showInstant } from '../time/instants.js';
@@ -42,21 +42,7 @@ export function readLate(
   now: Date,
   page: PageQuery,
 ): Promise<Page<LateRow>> {
-  const query = rowsOf(db, scope, kind, now).selectAll().orderBy('key_at', 'desc').orderBy('id', 'desc');
-  return readPage<LateRow, [number, number]>(
-    page,
-    2,
-    (row) => [+row.key_at, row.id],
-    (before, count) => {
-      if (!before) return query.limit(count).execute();
-      const time = new Date(before[0]);
-      return query
-        .where('key_at', '<=', time)
-        .where((eb) => eb('key_at', '<', time).or('id', '<', before[1]))
-        .limit(count)
-        .execute();
-    },
-  );
+  return readPageByTime(rowsOf(db, scope, kind, now).selectAll(), page, 'desc', ['key_at', 'id'], (row) => row.key_at);
 }
 
 export async function listLate(

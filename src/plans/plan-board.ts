@@ -4,7 +4,7 @@ import { type StreamName, streamKey } from '../names.js';
 import type { JobStatus, PageQuery } from '../schema-types.js';
 import { batches } from '../storage/batches.js';
 import type { Queries, Row } from '../storage/database.js';
-import { type Page, readPage, readPageById } from '../storage/pages.js';
+import { type Page, readPageById, readPageByTime } from '../storage/pages.js';
 import type { Tables } from '../storage/tables.js';
 
 export type BoardStream = StreamName & { id: number };
@@ -84,23 +84,8 @@ export function listFailedJobs(db: Queries, scope: Scope, since: Date, page: Pag
       'return_code',
       'is_abandoned',
       'detail',
-    ])
-    .orderBy('reported_at', 'desc')
-    .orderBy('jobs.id', 'desc');
-  return readPage<FailedJob, [number, number]>(
-    page,
-    2,
-    (row) => [+row.reported_at!, row.id],
-    (before, count) => {
-      if (!before) return query.limit(count).execute();
-      const time = new Date(before[0]);
-      return query
-        .where('reported_at', '<=', time)
-        .where((eb) => eb.or([eb('reported_at', '<', time), eb('jobs.id', '<', before[1])]))
-        .limit(count)
-        .execute();
-    },
-  );
+    ]);
+  return readPageByTime(query, page, 'desc', ['reported_at', 'jobs.id'], (row) => row.reported_at!);
 }
 
 export async function countFailedJobs(db: Queries, scope: Scope, since: Date): Promise<number> {

@@ -1,13 +1,10 @@
 import { type Expression, type ExpressionBuilder, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import type { Scope } from '../access/scope.js';
-import type { StreamName } from '../names.js';
 import type { JobStatus, PageQuery, StalledInstance } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
-import { type Page, mapPage, readPage } from '../storage/pages.js';
+import { type Page, mapPage, readPageByTime } from '../storage/pages.js';
 import type { Tables } from '../storage/tables.js';
 import { DAY, MINUTE, later } from '../time/durations.js';
-
-type StalledRow = StreamName & { id: number; scheduled_at: Date };
 
 /**
  * Two ways to wait in silence. A `held` instance follows something in another stream that has no match. An `idle` one
@@ -28,23 +25,8 @@ export async function listStalled(
 ): Promise<Page<StalledInstance>> {
   const query = stalled(db, scope, stall, now)
     .innerJoin('streams', 'streams.id', 'stream_id')
-    .select(['instances.id', 'scheduled_at', 'workstation', 'name as stream'])
-    .orderBy('scheduled_at')
-    .orderBy('instances.id');
-  const rows = await readPage<StalledRow, [number, number]>(
-    page,
-    2,
-    (row) => [+row.scheduled_at, row.id],
-    (after, count) => {
-      if (!after) return query.limit(count).execute();
-      const time = new Date(after[0]);
-      return query
-        .where('scheduled_at', '>=', time)
-        .where((eb) => eb.or([eb('scheduled_at', '>', time), eb('instances.id', '>', after[1])]))
-        .limit(count)
-        .execute();
-    },
-  );
+    .select(['instances.id', 'scheduled_at', 'workstation', 'name as stream']);
+  const rows = await readPageByTime(query, page, 'asc', ['scheduled_at', 'instances.id'], (row) => row.scheduled_at);
   return mapPage(rows, ({ scheduled_at, ...row }) => ({ ...row, scheduledAt: scheduled_at.toISOString() }));
 }
 

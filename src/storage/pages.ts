@@ -1,3 +1,4 @@
+import { type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import { InvalidField } from '../errors.js';
 import type { PageQuery } from '../schema-types.js';
 
@@ -36,6 +37,30 @@ export function readPageById<Row extends { id: number }>(
     1,
     (row) => [row.id],
     (after, count) => read(after?.[0] ?? 0, count),
+  );
+}
+
+/** In the order of a time and then an id, whose columns are given as the query names them. */
+export function readPageByTime<DB, Table extends keyof DB, Row extends { id: number }>(
+  query: SelectQueryBuilder<DB, Table, Row>,
+  page: PageQuery,
+  order: 'asc' | 'desc',
+  columns: [time: string, id: string],
+  timeOf: (row: Row) => Date,
+): Promise<Page<Row>> {
+  const [time, id, past] = [sql.ref(columns[0]), sql.ref(columns[1]), sql.raw(order === 'asc' ? '>' : '<')];
+  const ordered = query.orderBy(time, order).orderBy(id, order);
+  return readPage<Row, [number, number]>(
+    page,
+    2,
+    (row) => [+timeOf(row), row.id],
+    (after, count) => {
+      if (!after) return ordered.limit(count).execute();
+      const at = new Date(after[0]);
+      // The first part alone lets an index start at that time.
+      const rest = sql<SqlBool>`${time} ${past}= ${at} and (${time} ${past} ${at} or ${id} ${past} ${after[1]})`;
+      return ordered.where(rest).limit(count).execute();
+    },
   );
 }
 
