@@ -21,6 +21,7 @@ export const DATA_TABLES = [
   'outbox_attempts',
   'binds',
   'bind_history',
+  'late_alerts',
   'fan_outs',
   'resources',
   'tasks',
