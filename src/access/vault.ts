@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, randomBytes, scryptSync } from 'node:crypto';
 import { Refusal } from '../errors.js';
-import type { Database } from '../storage/database.js';
+import type { Database, Queries } from '../storage/database.js';
 import { deleteSetting, insertSetting, readSetting } from './setting-store.js';
 
 const CIPHER = 'aes-256-gcm';
@@ -28,6 +28,13 @@ export class Vault {
       }
       return vault;
     });
+  }
+
+  /** Whether a service with one of these keys could start. It changes nothing. */
+  static async opensWith(db: Queries, keys: (string | undefined)[]): Promise<boolean> {
+    const [salt = '', check] = (await readSetting(db, KEY_CHECK))?.split(' ') ?? [];
+    if (check === undefined) return true;
+    return keys.some((key) => key !== undefined && new Vault(scryptSync(key, salt, 32)).unseal(check) !== undefined);
   }
 
   seal(secret: string): string {

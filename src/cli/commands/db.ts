@@ -4,6 +4,7 @@ import type { DatabaseSource, DatabaseStatus } from '../../storage/database.js';
 import { migrationsOf } from '../../storage/migrations.js';
 import { DAY, SECOND, later } from '../../time/durations.js';
 import { durationArgument } from '../arguments.js';
+import type { BackupOptions } from '../backups.js';
 import { DataFolder, dataOption } from '../data-folder.js';
 import { Exit, ExitError } from '../exit.js';
 import { columns, plural, show, warn } from '../output.js';
@@ -61,6 +62,16 @@ export function addDb(program: Command): void {
     'copy',
     "copy the data folder's SQLite database into the empty SQL Server database in SHADOWBIND_DATABASE",
   ).action(copy);
+
+  subcommand('backup <file>', 'copy the SQLite database to a new file; it is safe while the service runs').action(
+    async (file: string, options: BackupOptions) => (await import('../backups.js')).backUpFolder(file, options),
+  );
+
+  subcommand('restore <file>', 'put a backup in place of the SQLite database, which is kept; stop the service first')
+    .option('--without-secret-key', "go on although the backup's secret key is lost")
+    .action(async (file: string, options: BackupOptions) =>
+      (await import('../backups.js')).restoreFolder(file, options),
+    );
 }
 
 async function sourceOf(

@@ -1,0 +1,85 @@
+import { closeSync, existsSync, fsyncSync, mkdtempSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { Refusal, messageOf } from '../../errors.js';
+
+/** The database last: SQLite would throw away a journal that it found without one. */
+const SUFFIXES = ['-wal', '-shm', ''];
+
+/** Writes one file that holds all that was committed when this began. Writers are not held up. */
+export async function backUp(file: string, target: string): Promise<void> {
+  if (existsSync(target)) throw new Refusal('invalid', `${target} exists already. Give a new name.`);
+  await withSnapshot(file, target, (draft) => Promise.resolve(putInPlace(draft, target)));
+}
+
+/**
+ * Puts a copy of a backup in the database's place, once `approve` has seen it. Returns the folder to which the files
+ * that were there have moved, if there were any. They move as they are, because they may be too damaged to read.
+ */
+export function restore(
+  backup: string,
+  file: string,
+  now: Date,
+  approve: (draft: string) => Promise<void>,
+): Promise<string | undefined> {
+  return withSnapshot(backup, file, async (draft) => {
+    await approve(draft);
+    const replaced = SUFFIXES.map((suffix) => file + suffix).filter((path) => existsSync(path));
+    const stamp = now.toISOString().replace(/[-:]|\.\d+/g, '');
+    const aside = replaced.length > 0 ? mkdtempSync(join(dirname(file), `replaced-${stamp}-`)) : undefined;
+    for (const path of replaced) renameSync(path, join(aside!, basename(path)));
+    putInPlace(draft, file);
+    return aside;
+  });
+}
+
+/** The copy is made beside its target, so that it gets there whole or not at all. */
+async function withSnapshot<T>(source: string, target: string, use: (draft: string) => Promise<T>): Promise<T> {
+  const draft = `${target}.${process.pid}.tmp`;
+  try {
+    try {
+      // SQLite would make the file readable by all.
+      writeFileSync(draft, '', { mode: 0o600 });
+      // One read transaction. The backup API would start again after each write of the service.
+      reading(source, (handle) => handle.prepare('VACUUM INTO ?').run(draft));
+      reading(draft, requireSound);
+    } catch (error) {
+      throw new Refusal('conflict', `Cannot copy ${source} to ${target}: ${messageOf(error)}. Nothing was changed.`);
+    }
+    return await use(draft);
+  } finally {
+    for (const suffix of SUFFIXES) if (existsSync(draft + suffix)) rmSync(draft + suffix);
+  }
+}
+
+function reading(file: string, use: (handle: Sqlite.Database) => unknown): void {
+  const handle = new Sqlite(file, { readonly: true });
+  try {
+    use(handle);
+  } finally {
+    handle.close();
+  }
+}
+
+function requireSound(handle: Sqlite.Database): void {
+  const verdict = handle.pragma('integrity_check(1)', { simple: true }) as string;
+  if (verdict !== 'ok') throw new Error(`it is damaged (${verdict})`);
+  if (!handle.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'plan_ends'").get())
+    throw new Error('it is not a shadowbind database');
+}
+
+function putInPlace(draft: string, target: string): void {
+  flush(draft, 'r+');
+  renameSync(draft, target);
+  // Windows cannot open a folder.
+  if (process.platform !== 'win32') flush(dirname(target), 'r');
+}
+
+function flush(path: string, flags: string): void {
+  const descriptor = openSync(path, flags);
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
