@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { Callers } from './access/callers.js';
+import { CallLimits, DEFAULT_LIMITS, type LimitPolicy } from './access/limits.js';
 import type { Principal } from './access/principal.js';
 import { Sessions } from './access/sessions.js';
 import { Vault } from './access/vault.js';
@@ -61,6 +62,7 @@ export interface EngineParts {
   policy: PlanPolicy;
   work: WorkPolicy;
   email: EmailPolicy;
+  limits?: LimitPolicy;
   exchange: Exchange;
   clock: Clock;
   log: Log;
@@ -70,6 +72,7 @@ export interface EngineParts {
 export class Engine {
   readonly callers: Callers;
   readonly sessions: Sessions;
+  readonly limits: CallLimits;
   readonly plans: Plans;
   readonly binds: Binds;
   readonly shadows: Shadows;
@@ -99,7 +102,8 @@ export class Engine {
     return engine;
   }
 
-  private constructor({ database, policy, work, email, exchange, clock, log }: EngineParts, vault: Vault) {
+  private constructor(parts: EngineParts, vault: Vault) {
+    const { database, policy, work, email, limits = DEFAULT_LIMITS, exchange, clock, log } = parts;
     // Each batch under way listens.
     setMaxListeners(0, this.stopping.signal);
     this.database = database;
@@ -107,13 +111,14 @@ export class Engine {
     this.log = log;
     this.callers = new Callers(database, vault, clock);
     this.sessions = new Sessions(database, this.callers, clock);
+    this.limits = new CallLimits(limits, clock);
     const raiseAlert = email.alerts.to.length > 0 ? storeAlerts(clock) : NO_ALERTS;
     const publicUrl = (): string => this.publicUrl;
     this.outbox = new Outbox(database, raiseAlert, clock, log);
     this.remoteLink = new RemoteLink(vault, exchange);
     this.outboxDesk = new OutboxDesk(this.outbox, database, clock);
     this.plans = new Plans(database, policy, work.leaseMs, raiseAlert, clock, log);
-    this.binds = new Binds(database, this.outbox, raiseAlert, clock, log);
+    this.binds = new Binds(database, this.outbox, raiseAlert, limits.openBinds, clock, log);
     // Filled below, because the SHADOW and EMAIL plugins need features that need the runs.
     const plugins = new Map<string, Plugin>();
     this.tasks = new TaskEngine(database, vault, this.plans, this.outbox, work, plugins, clock, log);

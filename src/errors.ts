@@ -1,7 +1,7 @@
 export type FieldPath = readonly (string | number)[];
 
 export type RefusalKind =
-  'invalid' | 'unauthenticated' | 'forbidden' | 'not-found' | 'conflict' | 'outdated' | 'unavailable';
+  'invalid' | 'unauthenticated' | 'forbidden' | 'not-found' | 'conflict' | 'outdated' | 'too-many' | 'unavailable';
 
 /** Something that the caller can mend. The message names the cause and is safe to show. */
 export class Refusal extends Error {
@@ -11,6 +11,16 @@ export class Refusal extends Error {
     readonly extensions: Record<string, unknown> = {},
   ) {
     super(message);
+  }
+}
+
+/** A limit is reached. Nothing was changed, and the same call will work later. */
+export class TooMany extends Refusal {
+  constructor(
+    message: string,
+    readonly retryAfterSeconds = 1,
+  ) {
+    super('too-many', message, { retryAfterSeconds });
   }
 }
 

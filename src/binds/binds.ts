@@ -26,6 +26,7 @@ import { type Page, mapPage, readPage, readPageById } from '../storage/pages.js'
 import type { Clock } from '../time/clock.js';
 import { SECOND } from '../time/durations.js';
 import { BindPublisher } from './bind-publisher.js';
+import { BindQuota } from './bind-quota.js';
 import { readRequest } from './bind-request.js';
 import * as store from './bind-store.js';
 import { bindView, eventView } from './bind-view.js';
@@ -48,11 +49,14 @@ export class Binds {
   private readonly publisher: BindPublisher;
   /** By caller. */
   private readonly singles: Gatherer<number, Placing, Placed | Refusal>;
+  /** By caller. */
+  private readonly quotas = new Map<number, BindQuota>();
 
   constructor(
     private readonly database: Database,
     outbox: Outbox,
     raiseAlert: RaiseAlert,
+    private readonly maxOpenBinds: number,
     private readonly clock: Clock,
     log: Log,
   ) {
@@ -72,6 +76,7 @@ export class Binds {
 
   /** Safe to repeat: the same caller and `shadowJobId` get the bind as it is now. */
   async request(principal: Principal, request: BindRequest): Promise<Placed> {
+    await this.quotaOf(principal.id).refresh();
     const result = await this.singles.add(principal.id, { request, asked: readRequest(principal, request) });
     if (result instanceof Refusal) throw result;
     return result;
@@ -91,6 +96,7 @@ export class Binds {
         }
       });
       const good = read.filter((item): item is Exclude<typeof item, Refusal> => !(item instanceof Refusal));
+      await this.quotaOf(principal.id).refresh();
       const placed = good.length > 0 ? await this.database.transaction((tx) => this.place(tx, good)) : [];
       results.push(...read.map((item) => (item instanceof Refusal ? item : placed.shift()!)));
     }
@@ -177,10 +183,18 @@ export class Binds {
   }
 
   private async place(tx: Transaction, requests: Placing[]): Promise<(Placed | Refusal)[]> {
-    const results = await placeBinds(tx, this.publisher, requests, this.clock.now());
+    const quota = this.quotaOf(requests[0]!.asked.caller_id);
+    const results = await placeBinds(tx, this.publisher, quota, requests, this.clock.now());
     if (results.some((result) => 'bind' in result && result.bind.status === BindStatus.waitingCp))
       tx.afterCommit(() => this.deadlines.wake());
     return results;
+  }
+
+  private quotaOf(callerId: number): BindQuota {
+    let quota = this.quotas.get(callerId);
+    if (!quota)
+      this.quotas.set(callerId, (quota = new BindQuota(this.database, callerId, this.maxOpenBinds, this.clock)));
+    return quota;
   }
 
   private async remove(tx: Transaction, bind: store.BindRow): Promise<void> {

@@ -7,6 +7,7 @@ import { BindStatus } from '../protocol/bind-states.js';
 import type { Bind, BindRequest } from '../schema-types.js';
 import type { Transaction } from '../storage/database.js';
 import type { BindPublisher } from './bind-publisher.js';
+import type { BindQuota } from './bind-quota.js';
 import { type Asked, differingField, requireCriteria } from './bind-request.js';
 import { type BindRow, findBindsOfCaller, insertBinds } from './bind-store.js';
 import { bindView } from './bind-view.js';
@@ -27,6 +28,7 @@ export interface Placed {
 export async function placeBinds(
   tx: Transaction,
   publisher: BindPublisher,
+  quota: BindQuota,
   requests: Placing[],
   now: Date,
 ): Promise<(Placed | Refusal)[]> {
@@ -58,7 +60,10 @@ export async function placeBinds(
     const existing = known.get(key);
     try {
       if (existing) requireSame(existing, request, asked);
-      else requireCriteria(request, asked, stream);
+      else {
+        requireCriteria(request, asked, stream);
+        quota.requireRoom();
+      }
     } catch (error) {
       outcomes.push(error as Refusal);
       continue;
@@ -78,6 +83,7 @@ export async function placeBinds(
       ...answer,
     };
     if (!existing) added.push(row);
+    if (!existing && row.finished_at === null) quota.add();
     known.set(key, row);
     outcomes.push({ row, created: !existing });
   }

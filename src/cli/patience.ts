@@ -1,6 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import pRetry from 'p-retry';
-import { ApiUnreachable } from '../protocol/api-client.js';
+import { ApiBusy, ApiUnreachable } from '../protocol/api-client.js';
 import { MINUTE, SECOND, formatDuration } from '../time/durations.js';
 import { durationArgument } from './arguments.js';
 import { Exit, ExitError } from './exit.js';
@@ -25,10 +26,14 @@ export function addPatienceOptions(command: Command): Command {
     .option('--follow-reruns', 'go on waiting after a failure, for a rerun');
 }
 
+/** `wait` is how many seconds the service may hold the call. */
+type Call<T> = (options: { wait: number; deadlineMs: number; signal?: AbortSignal }) => Promise<T>;
+
 /** Keeps calling the service, across its restarts, until a timeout. */
 export class Patience {
   private readonly started = performance.now();
   private hasAnswered = false;
+  private hasToldOfLimit = false;
 
   constructor(
     private readonly timeoutMs: number | undefined,
@@ -46,11 +51,27 @@ export class Patience {
     );
   }
 
-  /** `wait` is how many seconds the service may hold the call. */
-  async call<T>(call: (options: { wait: number; deadlineMs: number; signal?: AbortSignal }) => Promise<T>): Promise<T> {
+  async call<T>(call: Call<T>): Promise<T> {
+    // After a 429 it asks without being held, so that it gets on although the token's held reads stay used up.
+    for (let mayHold = true; ; mayHold = false) {
+      try {
+        return await this.callAcrossOutages(call, mayHold);
+      } catch (error) {
+        if (!(error instanceof ApiBusy)) throw error;
+        this.hasAnswered = true;
+        if (this.isOver) throw this.timedOut(error.message);
+        if (!this.hasToldOfLimit) warn(`${error.message}. Trying again.`);
+        this.hasToldOfLimit = true;
+        const ms = Math.min(error.retryAfterMs * (1 + Math.random() / 2), this.leftMs());
+        await sleep(ms, undefined, { signal: this.signal }).catch(() => this.signal?.throwIfAborted());
+      }
+    }
+  }
+
+  private async callAcrossOutages<T>(call: Call<T>, mayHold: boolean): Promise<T> {
     const { signal } = this;
     const attempt = (): Promise<T> => {
-      const holdMs = this.hasAnswered ? Math.min(HOLD_MS, this.leftMs()) : 0;
+      const holdMs = this.hasAnswered && mayHold ? Math.min(HOLD_MS, this.leftMs()) : 0;
       return call({
         wait: holdMs / SECOND,
         deadlineMs: Math.min(holdMs + ANSWER_MS, this.leftMs() + LAST_TRY_MS),
@@ -66,7 +87,7 @@ export class Patience {
         randomize: true,
         signal,
         shouldRetry: ({ error, attemptNumber }) => {
-          if (!(error instanceof ApiUnreachable) || signal?.aborted) return false;
+          if (!isOutage(error) || signal?.aborted) return false;
           if (attemptNumber === 1) warn(`${error.message}. Trying again.`);
           return true;
         },
@@ -75,7 +96,7 @@ export class Patience {
       return result;
     } catch (error) {
       signal?.throwIfAborted();
-      throw error instanceof ApiUnreachable ? this.timedOut(error.message) : error;
+      throw isOutage(error) ? this.timedOut(error.message) : error;
     }
   }
 
@@ -86,4 +107,8 @@ export class Patience {
   private leftMs(): number {
     return Math.max(0, Math.ceil(this.started + this.limitMs() - performance.now()));
   }
+}
+
+function isOutage(error: unknown): error is ApiUnreachable {
+  return error instanceof ApiUnreachable && !(error instanceof ApiBusy);
 }

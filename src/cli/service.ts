@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { renameSync, rmSync } from 'node:fs';
 import { type Callers, newToken } from '../access/callers.js';
+import type { LimitPolicy } from '../access/limits.js';
 import { consoleRouter } from '../console/console-router.js';
 import type { EmailPolicy } from '../email/email.js';
 import { Engine, type WorkPolicy } from '../engine.js';
@@ -20,6 +21,7 @@ export interface ServiceSettings extends Address {
   policy: PlanPolicy;
   work: WorkPolicy;
   email: EmailPolicy;
+  limits?: LimitPolicy;
   connectionString?: string;
   adminToken?: string;
   secretKey?: string;
@@ -57,6 +59,7 @@ export async function startService(settings: ServiceSettings, log: Log): Promise
       policy: settings.policy,
       work: settings.work,
       email: settings.email,
+      limits: settings.limits,
       exchange: httpExchange,
       clock: systemClock,
       log,

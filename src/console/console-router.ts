@@ -1,9 +1,11 @@
 import { timingSafeEqual, hash } from 'node:crypto';
+import { finished } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { fileURLToPath } from 'node:url';
 import express, { type ErrorRequestHandler, type Request, type RequestHandler, type Response, Router } from 'express';
 import type { Engine } from '../engine.js';
-import { Refusal } from '../errors.js';
+import { Refusal, TooMany } from '../errors.js';
+import { bodyBytesOf } from '../http/call-load.js';
 import type { Metrics } from '../http/metrics.js';
 import { STATUS_OF } from '../http/problems.js';
 import { MIB } from '../http/route.js';
@@ -19,7 +21,9 @@ import { Visit } from './visit.js';
 
 const ASSETS = fileURLToPath(new URL('../../assets/', import.meta.url));
 
-const readForm = express.urlencoded({ limit: 8 * MIB, parameterLimit: 5000 });
+const MAX_FORM_BYTES = 8 * MIB;
+
+const readForm = express.urlencoded({ limit: MAX_FORM_BYTES, parameterLimit: 5000 });
 
 export function consoleRouter(engine: Engine, metrics: Metrics): RequestHandler {
   const router = Router();
@@ -28,7 +32,11 @@ export function consoleRouter(engine: Engine, metrics: Metrics): RequestHandler 
   const signedIn: RequestHandler = async (request, response, next) => {
     const secret = readCookie(request, 'session');
     if (secret === undefined) throw new Refusal('unauthenticated', 'Sign in first.');
-    visits.set(request, new Visit(engine, await engine.sessions.authenticate(secret), metrics, request, response));
+    finished(response, engine.limits.admit());
+    const principal = await engine.sessions.authenticate(secret);
+    const load = { isHeld: false, bodyBytes: bodyBytesOf(request, MAX_FORM_BYTES) };
+    finished(response, engine.limits.enter(principal.id, load));
+    visits.set(request, new Visit(engine, principal, metrics, request, response));
     next();
   };
 
@@ -63,6 +71,7 @@ export function consoleRouter(engine: Engine, metrics: Metrics): RequestHandler 
         303,
         withQuery('/sign-in', { next: request.originalUrl === '/' ? undefined : request.originalUrl }),
       );
+    if (error instanceof TooMany) response.set('retry-after', String(error.retryAfterSeconds));
     const refusal = asRefusal(error);
     if (!refusal) engine.log.error({ err: error, method: request.method, path: request.path }, 'request failed');
     sendPage(response.status(refusal ? STATUS_OF[refusal.kind] : 500), troublePage(visits.get(request), refusal));

@@ -11,6 +11,7 @@ import helmet from 'helmet';
 import type { Principal } from '../access/principal.js';
 import type { Engine } from '../engine.js';
 import { Refusal } from '../errors.js';
+import { loadOf } from './call-load.js';
 import { Metrics } from './metrics.js';
 import { sendError, sendProblem } from './problems.js';
 import { isChange, readInput, requireAccess } from './route-checks.js';
@@ -59,9 +60,14 @@ function handlerFor(route: Route, engine: Engine, metrics: Metrics): RequestHand
   return async (request, response) => {
     const started = performance.now();
     let principal: Principal | undefined;
+    let leaveNode, leaveCaller;
     try {
+      // Probes get their answer however busy the service is.
+      const isLimited = route.access !== 'open';
+      if (isLimited) leaveNode = engine.limits.admit();
       // Before the body, so that a stranger cannot make the service read or parse one.
       principal = await authorise(route, engine, request);
+      if (isLimited) leaveCaller = engine.limits.enter(principal?.id, loadOf(route, request));
       if (route.body) await readBody(request, response);
       response.status(route.status ?? 200).set('cache-control', 'no-store');
       const input = readInput(route, request);
@@ -88,11 +94,15 @@ function handlerFor(route: Route, engine: Engine, metrics: Metrics): RequestHand
     } catch (error) {
       // An answer that has begun is cut off, which its reader notices.
       if (!response.headersSent) sendError(response, error, engine.log);
+    } finally {
+      // Not when the caller hangs up: its work goes on.
+      leaveCaller?.();
+      leaveNode?.();
     }
     const ms = performance.now() - started;
     const { method, path } = request;
     metrics.observeRequest(method, route.path, response.statusCode, ms);
-    engine.log[isChange(route) ? 'info' : 'debug'](
+    engine.log[isChange(route) && response.statusCode !== 429 ? 'info' : 'debug'](
       { method, path, status: response.statusCode, caller: principal?.caller.name, ms: Math.round(ms) },
       'request',
     );

@@ -22,6 +22,7 @@ export interface Listening {
 }
 
 const STOP_GRACE_MS = 10 * SECOND;
+const SPARE_CONNECTIONS = 10_000;
 // Two names of 1,000 characters, percent-encoded, can fill 24 KB of a URL.
 const MAX_HEADER_BYTES = 64 * 1024;
 
@@ -32,6 +33,8 @@ export async function listen(engine: Engine, { host, port, publicUrl }: Address,
     maxHeaderSize: MAX_HEADER_BYTES,
     keepAliveTimeout: 65 * SECOND,
   });
+  // With room for the connections that are then told to try later.
+  server.maxConnections = engine.limits.nodeCalls + SPARE_CONNECTIONS;
   try {
     await once(server.listen(port, host), 'listening');
   } catch (error) {

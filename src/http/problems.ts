@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import type { Response } from 'express';
-import { Refusal, type RefusalKind, messageOf } from '../errors.js';
+import { Refusal, type RefusalKind, TooMany, messageOf } from '../errors.js';
 import type { Log } from '../runtime/log.js';
 import type { BatchItem, Problem } from '../schema-types.js';
 import { MIB } from './route.js';
@@ -12,6 +12,7 @@ export const STATUS_OF: Record<RefusalKind, number> = {
   'not-found': 404,
   conflict: 409,
   outdated: 412,
+  'too-many': 429,
   unavailable: 503,
 };
 
@@ -40,6 +41,7 @@ function problem(status: number, detail: string, extensions: object): Problem {
 }
 
 export function sendError(response: Response, error: unknown, log: Log): void {
+  if (error instanceof TooMany) response.set('retry-after', String(error.retryAfterSeconds));
   if (error instanceof Refusal) return sendProblem(response, STATUS_OF[error.kind], error.message, error.extensions);
   const { status = 500, type, limit = 0 } = (error ?? {}) as UnreadableRequest;
   if (status === 413)

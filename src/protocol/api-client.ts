@@ -1,5 +1,5 @@
 import type { Problem } from '../schema-types.js';
-import { MINUTE } from '../time/durations.js';
+import { MINUTE, SECOND } from '../time/durations.js';
 import { type HttpRequest, describeFailure, httpExchange, isSuccess, jsonOf, problemOf } from './exchange.js';
 import { joinUrl } from './urls.js';
 
@@ -12,6 +12,16 @@ export class ApiRefusal extends Error {
 
 /** The service did not answer. The call may or may not have had its effect. */
 export class ApiUnreachable extends Error {}
+
+/** The service is up, but a limit is reached. The call had no effect. */
+export class ApiBusy extends ApiUnreachable {
+  constructor(
+    message: string,
+    readonly retryAfterMs: number,
+  ) {
+    super(message);
+  }
+}
 
 export interface CallOptions {
   /** Sent as JSON, unless it is a Buffer. */
@@ -57,7 +67,12 @@ export class ApiClient {
       if (value !== undefined || method === 'DELETE') return value as T;
       throw new ApiUnreachable(`${this.url} answered, but not as shadowbind does. Check SHADOWBIND_URL`);
     }
-    const problem = answer.status !== null && answer.status < 500 && answer.status !== 429 && problemOf(answer);
+    if (answer.status === 429)
+      throw new ApiBusy(
+        `${this.url} says to try later: ${describeFailure(answer).replace(/\.$/, '')}`,
+        Math.min(Math.max(Number(answer.retryAfter) || 0, 1) * SECOND, MINUTE),
+      );
+    const problem = answer.status !== null && answer.status < 500 && problemOf(answer);
     throw problem
       ? new ApiRefusal(problem)
       : new ApiUnreachable(`Cannot reach shadowbind at ${this.url}: ${describeFailure(answer)}`);

@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { pino } from 'pino';
+import { DEFAULT_LIMITS } from '../../src/access/limits.ts';
 import { DEFAULT_POLICY, DEFAULT_WORK } from '../../src/cli/commands/serve.ts';
 import { DEFAULT_EMAIL } from '../../src/cli/mail-settings.ts';
 import { consoleRouter } from '../../src/console/console-router.ts';
@@ -35,6 +36,7 @@ class TestEngine extends Api {
         policy,
         work: this.work,
         email: this.email,
+        limits: this.limits,
         exchange,
         clock,
         log,
@@ -79,6 +81,7 @@ export async function startEngine({
   openDatabase,
   work,
   email,
+  limits,
 } = {}) {
   const engine = new TestEngine(undefined, ADMIN_TOKEN);
   Object.assign(engine, {
@@ -87,6 +90,7 @@ export async function startEngine({
     policy: { ...DEFAULT_POLICY, mode },
     work: { ...DEFAULT_WORK, name: 'node-1', ...work },
     email: { ...DEFAULT_EMAIL, ...email },
+    limits: { ...DEFAULT_LIMITS, ...limits },
     openDatabase: openDatabase ?? (await newDatabase()),
   });
   afterTest(async () => {

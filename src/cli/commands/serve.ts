@@ -1,6 +1,7 @@
 import { hostname } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DEFAULT_LIMITS } from '../../access/limits.js';
 import type { WorkPolicy } from '../../engine.js';
 import { isName } from '../../names.js';
 import type { PlanPolicy } from '../../plans/horizon.js';
@@ -30,6 +31,9 @@ interface ServeOptions extends MailOptions {
   leaseSeconds: number;
   disabledPlugins?: PluginName[];
   schedulerLogDays: number;
+  maxCallsPerSecond: number;
+  maxHeldReads: number;
+  maxOpenBinds: number;
   logLevel: LogLevel;
   resetAdminToken?: boolean;
   newSecretKey?: boolean;
@@ -63,6 +67,8 @@ export function addServe(program: Command): void {
     setting(flags, description)
       .argParser(spanArgument(maxDays))
       .default(ms, `${ms / DAY}d`);
+  const limit = (flags: string, description: string, value: number): Option =>
+    setting(flags, description).argParser(countArgument(1, 1_000_000_000)).default(value);
   program
     .command('serve')
     .description('run the service')
@@ -148,6 +154,9 @@ export function addServe(program: Command): void {
         .argParser(durationArgument)
         .default(DEFAULT_EMAIL.alerts.everyMs, formatDuration(DEFAULT_EMAIL.alerts.everyMs)),
     )
+    .addOption(limit('--max-calls-per-second <number>', 'the rate of calls for each token', DEFAULT_LIMITS.callsPerSecond))
+    .addOption(limit('--max-held-reads <number>', 'how many calls each token may have held', DEFAULT_LIMITS.heldReads))
+    .addOption(limit('--max-open-binds <number>', 'how many open binds each token may have', DEFAULT_LIMITS.openBinds))
     .addOption(
       setting('--log-level <level>', 'debug, info, warn, error or silent')
         .argParser(choiceArgument(['debug', 'info', 'warn', 'error', 'silent']))
@@ -196,6 +205,7 @@ async function serve(options: ServeOptions): Promise<void> {
       policy,
       work,
       email: await emailPolicyOf(options, process.env.SHADOWBIND_SMTP_URL),
+      limits: { callsPerSecond: options.maxCallsPerSecond, heldReads: options.maxHeldReads, openBinds: options.maxOpenBinds },
       connectionString: process.env.SHADOWBIND_DATABASE,
       adminToken,
       secretKey,

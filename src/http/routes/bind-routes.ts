@@ -1,3 +1,4 @@
+import { TooMany } from '../../errors.js';
 import { BATCH_HEADER } from '../../protocol/batches.js';
 import { refusedItem } from '../problems.js';
 import { ANY_ROLE, REPORTER, type Route, holdMs, route } from '../route.js';
@@ -18,6 +19,8 @@ export const bindRoutes: Route[] = [
       setHeader(...BATCH_HEADER);
       if (Array.isArray(body)) {
         const results = await engine.binds.requestAll(principal, body);
+        const tooMany = results.find((result) => result instanceof TooMany);
+        if (tooMany) setHeader('retry-after', String(tooMany.retryAfterSeconds));
         setStatus(200);
         return {
           items: results.map((result) =>

@@ -1,0 +1,91 @@
+import { Refusal, TooMany } from '../errors.js';
+import type { Clock } from '../time/clock.js';
+import { SECOND } from '../time/durations.js';
+
+/** What one token may use. */
+export interface LimitPolicy {
+  callsPerSecond: number;
+  heldReads: number;
+  openBinds: number;
+}
+
+export const DEFAULT_LIMITS: LimitPolicy = { callsPerSecond: 10_000, heldReads: 20_000, openBinds: 3_000_000 };
+
+/** What a call takes up until it ends. */
+export interface Load {
+  isHeld: boolean;
+  bodyBytes: number;
+}
+
+/** A quiet token saves up this many seconds' calls, because jobs start together on the hour. */
+const BURST_SECONDS = 10;
+const MAX_CALLS_AT_ONCE = 5000;
+const MAX_BODY_MIB = 128;
+const MIN_NODE_CALLS = 50_000;
+
+interface Usage {
+  allowance: number;
+  allowedAt: number;
+  held: number;
+  working: number;
+  bodyBytes: number;
+}
+
+/** Refuses calls that would otherwise queue in this node's memory. It makes no queries. */
+export class CallLimits {
+  /** For all callers together. One token cannot fill it. */
+  readonly nodeCalls: number;
+  private inProgress = 0;
+  /** By caller. Calls that need no token share one entry. */
+  private readonly usage = new Map<number | undefined, Usage>();
+
+  constructor(
+    private readonly policy: LimitPolicy,
+    private readonly clock: Clock,
+  ) {
+    this.nodeCalls = Math.max(MIN_NODE_CALLS, 2 * policy.heldReads);
+  }
+
+  /** Before the caller is known, as finding that out may wait for the database. Returns what ends the call. */
+  admit(): () => void {
+    if (this.inProgress >= this.nodeCalls)
+      throw new Refusal('unavailable', `The service has ${this.nodeCalls} calls in progress. Try again later.`);
+    this.inProgress += 1;
+    return () => void (this.inProgress -= 1);
+  }
+
+  /** Returns what ends the call. */
+  enter(callerId: number | undefined, { isHeld, bodyBytes }: Load): () => void {
+    const { callsPerSecond, heldReads } = this.policy;
+    const usage = this.usageOf(callerId);
+    // With a rate for calls that need no token, a stranger could use up that of the remotes.
+    if (callerId !== undefined && usage.allowance < 1)
+      throw new TooMany(`This token may make ${callsPerSecond} calls a second (--max-calls-per-second). Slow down.`);
+    if (isHeld && usage.held >= heldReads)
+      throw new TooMany(`This token has ${heldReads} held reads (--max-held-reads). Try later, or without \`wait\`.`);
+    if (!isHeld && usage.working >= MAX_CALLS_AT_ONCE)
+      throw new TooMany(`This caller has ${MAX_CALLS_AT_ONCE} calls in progress. Wait for their answers.`);
+    if (usage.bodyBytes + bodyBytes > MAX_BODY_MIB * 2 ** 20)
+      throw new TooMany(`This caller's calls in progress may carry ${MAX_BODY_MIB} MiB. Wait for their answers.`);
+
+    const count = (sign: 1 | -1): void => {
+      usage[isHeld ? 'held' : 'working'] += sign;
+      usage.bodyBytes += sign * bodyBytes;
+    };
+    usage.allowance -= 1;
+    count(1);
+    return () => count(-1);
+  }
+
+  private usageOf(callerId: number | undefined): Usage {
+    const [now, { callsPerSecond }] = [+this.clock.now(), this.policy];
+    let usage = this.usage.get(callerId);
+    if (!usage)
+      this.usage.set(callerId, (usage = { allowance: Infinity, allowedAt: now, held: 0, working: 0, bodyBytes: 0 }));
+    // A clock that is set back takes nothing away.
+    const earned = (Math.max(0, now - usage.allowedAt) * callsPerSecond) / SECOND;
+    usage.allowance = Math.min(usage.allowance + earned, callsPerSecond * BURST_SECONDS);
+    usage.allowedAt = now;
+    return usage;
+  }
+}
