@@ -1,6 +1,6 @@
-import { BlockList, isIP } from 'node:net';
 import { unescape } from 'node:querystring';
 import { InvalidField } from '../errors.js';
+import { isLoopback } from '../protocol/urls.js';
 
 export interface SmtpServer {
   host: string;
@@ -13,10 +13,6 @@ export interface SmtpServer {
 }
 
 const SETTINGS = ['requireTLS', 'ignoreTLS', 'name'];
-
-const LOOPBACK = new BlockList();
-LOOPBACK.addSubnet('127.0.0.0', 8);
-LOOPBACK.addAddress('::1', 'ipv6');
 
 /** Its errors never repeat the URL, which may hold a password. */
 export function readSmtpUrl(text: string): SmtpServer {
@@ -33,10 +29,8 @@ export function readSmtpUrl(text: string): SmtpServer {
   const isOn = (name: string): boolean => url.searchParams.get(name) === 'true';
   const host = url.hostname.replace(/^\[|\]$/g, '').toLowerCase();
   const secure = url.protocol === 'smtps:';
-  const isLoopback =
-    host === 'localhost' || (isIP(host) > 0 && LOOPBACK.check(host, isIP(host) === 6 ? 'ipv6' : 'ipv4'));
   const [user, pass] = [unescape(url.username), unescape(url.password)];
-  const requireTLS = !secure && (isOn('requireTLS') || (!isLoopback && !isOn('ignoreTLS')));
+  const requireTLS = !secure && (isOn('requireTLS') || (!isLoopback(host) && !isOn('ignoreTLS')));
   return {
     host,
     port: Number(url.port) || (secure ? 465 : 587),

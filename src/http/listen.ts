@@ -1,22 +1,28 @@
 import { once } from 'node:events';
+import type { Server as TlsServer } from 'node:https';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import type { Engine } from '../engine.js';
 import { Refusal, errorCode, messageOf } from '../errors.js';
+import { isLoopback } from '../protocol/urls.js';
 import { SECOND } from '../time/durations.js';
 import { type Pages, createApp } from './app.js';
+import { type TlsFiles, readCertificate } from './certificate.js';
 import { serverFor } from './server.js';
 
 export interface Address {
   host: string;
   port: number;
   publicUrl?: string;
+  tls?: TlsFiles;
 }
 
 export interface Listening {
   url: string;
   /** How a client on this machine reaches it. */
   localUrl: string;
+  /** Reads the certificate's files again. If they are wrong, it throws and the old one stays. */
+  renewCertificate(): void;
   /** Lets calls in flight finish, then stops the engine. */
   close(): Promise<void>;
 }
@@ -27,11 +33,20 @@ const SPARE_CONNECTIONS = 10_000;
 const MAX_HEADER_BYTES = 64 * 1024;
 
 /** Serves an engine over HTTP and starts its background work. */
-export async function listen(engine: Engine, { host, port, publicUrl }: Address, pages?: Pages): Promise<Listening> {
+export async function listen(engine: Engine, address: Address, pages?: Pages): Promise<Listening> {
+  const { host, port, publicUrl, tls } = address;
+  const everywhere = host === '0.0.0.0' || host === '::';
+  const publicName = everywhere ? hostname() : host;
+  const certificate = tls && readCertificate(tls);
+  if (certificate && publicUrl === undefined && !certificate.covers(publicName))
+    throw new Refusal('invalid', `The certificate is not for ${publicName}. Give its name in --public-url.`);
   // Connections outlast a load balancer's usual 60 idle seconds, so that it never reuses one that is closing.
   const server = serverFor(createApp(engine, pages), {
     maxHeaderSize: MAX_HEADER_BYTES,
     keepAliveTimeout: 65 * SECOND,
+    // A connection that never shakes hands would hold up a stop.
+    handshakeTimeout: STOP_GRACE_MS,
+    ...certificate?.pem,
   });
   // With room for the connections that are then told to try later.
   server.maxConnections = engine.limits.nodeCalls + SPARE_CONNECTIONS;
@@ -42,13 +57,20 @@ export async function listen(engine: Engine, { host, port, publicUrl }: Address,
     throw new Refusal('conflict', `Cannot listen on ${host}:${port}: ${cause}. Choose another --host or --port.`);
   }
   const urlAt = (name: string): string =>
-    `http://${isIPv6(name) ? `[${name}]` : name}:${(server.address() as AddressInfo).port}`;
-  const everywhere = host === '0.0.0.0' || host === '::';
-  engine.start(publicUrl ?? urlAt(everywhere ? hostname() : host));
+    `${tls ? 'https' : 'http'}://${isIPv6(name) ? `[${name}]` : name}:${(server.address() as AddressInfo).port}`;
+  engine.start(publicUrl ?? urlAt(publicName));
+  // Clients on this machine check the certificate too, so they need a name that it is for.
+  const localNames = everywhere ? ['127.0.0.1', 'localhost'] : isLoopback(host) ? [host, 'localhost'] : [host];
+  const localName = localNames.find(
+    (name) => certificate?.covers(name) ?? true,
+  );
 
   return {
     url: urlAt(host),
-    localUrl: urlAt(everywhere ? '127.0.0.1' : host),
+    localUrl: localName === undefined ? engine.publicUrl : urlAt(localName),
+    renewCertificate() {
+      if (tls) (server as TlsServer).setSecureContext(readCertificate(tls).pem);
+    },
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       const sweep = setInterval(() => server.closeIdleConnections(), 20);

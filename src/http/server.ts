@@ -1,4 +1,5 @@
-import { IncomingMessage, type Server, type ServerOptions, ServerResponse, createServer } from 'node:http';
+import { IncomingMessage, type Server, ServerResponse, createServer } from 'node:http';
+import { type ServerOptions, createServer as createTlsServer } from 'node:https';
 import type { Express } from 'express';
 
 /**
@@ -10,5 +11,6 @@ export function serverFor(app: Express, options: ServerOptions): Server {
   class Response extends ServerResponse {}
   app.request = Object.setPrototypeOf(Request.prototype, app.request) as Express['request'];
   app.response = Object.setPrototypeOf(Response.prototype, app.response) as Express['response'];
-  return createServer({ ...options, IncomingMessage: Request, ServerResponse: Response as typeof ServerResponse }, app);
+  const all = { ...options, IncomingMessage: Request, ServerResponse: Response as typeof ServerResponse };
+  return options.cert ? createTlsServer(all, app) : createServer(all, app);
 }

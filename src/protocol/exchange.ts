@@ -39,6 +39,8 @@ const POOL = { keepAlive: true, timeout: 4 * SECOND };
 
 const [httpAgent, httpsAgent] = [new HttpAgent(POOL), new HttpsAgent(POOL)];
 
+const UNKNOWN_CA = /SELF_SIGNED_CERT|UNABLE_TO_(GET_ISSUER_CERT|VERIFY_LEAF)/;
+
 // The adapter alone: merging defaults and running empty interceptors for each call would cost as much again.
 const send = axios.getAdapter('http');
 
@@ -84,7 +86,8 @@ export const httpExchange: Exchange = async ({ method, url, headers, body, deadl
   } catch (error) {
     if (signal?.aborted) return { status: null, error: 'stopped before the answer came' };
     if (controller.signal.aborted) return { status: null, error: `no answer within ${formatDuration(deadlineMs)}` };
-    return { status: null, error: messageOf(error) || (errorCode(error) ?? 'no answer') };
+    const advice = UNKNOWN_CA.test(errorCode(error) ?? '') ? '; name its CA in NODE_EXTRA_CA_CERTS' : '';
+    return { status: null, error: (messageOf(error) || (errorCode(error) ?? 'no answer')) + advice };
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener('abort', abort);

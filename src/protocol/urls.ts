@@ -1,3 +1,14 @@
+import { BlockList, isIP } from 'node:net';
+
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet('127.0.0.0', 8);
+LOOPBACK.addAddress('::1', 'ipv6');
+
+export function isLoopback(host: string): boolean {
+  const family = isIP(host);
+  return family === 0 ? host.toLowerCase() === 'localhost' : LOOPBACK.check(host, family === 6 ? 'ipv6' : 'ipv4');
+}
+
 export function isHttpUrl(text: string): boolean {
   const url = /^https?:\/\/[^\s\p{Cc}#]+$/iu.test(text) ? URL.parse(text) : null;
   return url !== null && url.username === '' && url.password === '';

@@ -18,3 +18,23 @@ export async function newCertificate() {
   writeFileSync(file, cert);
   return { cert, key, file };
 }
+
+/** A private CA, whose certificate is in `file`, and certificates of its making for this host. */
+export async function newAuthority() {
+  const folder = tempFolder();
+  const save = (name, text) => (writeFileSync(join(folder, name), text), join(folder, name));
+  const make = (value, more) =>
+    generate([{ name: 'commonName', value }], { keyType: 'ec', algorithm: 'sha256', ...more });
+  const root = await make('Test CA', { extensions: [{ name: 'basicConstraints', cA: true }] });
+  return {
+    file: save('ca.pem', root.cert),
+    async issue(name, more) {
+      const { cert, private: key } = await make(name, {
+        ca: { key: root.private, cert: root.cert },
+        extensions: [{ name: 'subjectAltName', altNames: [{ type: 7, ip: '127.0.0.1' }] }],
+        ...more,
+      });
+      return { certFile: save(`${name}.pem`, cert), keyFile: save(`${name}.key`, key) };
+    },
+  };
+}

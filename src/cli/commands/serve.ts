@@ -3,6 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_LIMITS } from '../../access/limits.js';
 import type { WorkPolicy } from '../../engine.js';
+import { messageOf } from '../../errors.js';
 import { isName } from '../../names.js';
 import type { PlanPolicy } from '../../plans/horizon.js';
 import { SCHEMAS } from '../../protocol/schemas.js';
@@ -15,9 +16,9 @@ import { DataFolder, dataOption } from '../data-folder.js';
 import { Exit, ExitError, onSignals } from '../exit.js';
 import { DEFAULT_EMAIL, type MailOptions, emailPolicyOf } from '../mail-settings.js';
 import { print } from '../output.js';
+import { type TlsOptions, tlsFilesOf } from '../tls-settings.js';
 
-interface ServeOptions extends MailOptions {
-  host: string;
+interface ServeOptions extends MailOptions, TlsOptions {
   port: number;
   data?: string;
   plan: PlanPolicy['mode'];
@@ -76,6 +77,9 @@ export function addServe(program: Command): void {
     .addOption(
       setting('--port <number>', 'the port; 0 picks one').argParser(countArgument(0, 65_535)).default(DEFAULT_PORT),
     )
+    .addOption(setting('--tls-cert <file>', 'serve HTTPS with this PEM certificate and its chain; SIGHUP reads it again'))
+    .addOption(setting('--tls-key <file>', "the certificate's PEM key"))
+    .option('--behind-tls-proxy', 'allow plain HTTP beyond loopback (env: SHADOWBIND_BEHIND_TLS_PROXY=true)')
     .addOption(dataOption())
     .addOption(
       setting('--plan <mode>', 'auto, or manual to extend and purge by hand')
@@ -173,6 +177,7 @@ async function serve(options: ServeOptions): Promise<void> {
     throw new ExitError(Exit.usage, '--current-plan reaches past --long-term-plan. Change one of them.');
   if (options.host.trim() === '')
     throw new ExitError(Exit.usage, '--host is empty. Give an address, or 0.0.0.0 for all.');
+  const tls = tlsFilesOf(options);
   const adminToken = secretSetting(
     'SHADOWBIND_ADMIN_TOKEN',
     /^[!-~]{16,}$/,
@@ -202,6 +207,7 @@ async function serve(options: ServeOptions): Promise<void> {
     {
       ...options,
       folder: new DataFolder(options.data),
+      tls,
       policy,
       work,
       email: await emailPolicyOf(options, process.env.SHADOWBIND_SMTP_URL),
@@ -213,6 +219,15 @@ async function serve(options: ServeOptions): Promise<void> {
     log,
   );
 
+  if (tls)
+    onSignals(['SIGHUP'], () => {
+      try {
+        service.renewCertificate();
+        log.info('read the certificate again');
+      } catch (error) {
+        log.error({ cause: messageOf(error) }, 'the old certificate stays');
+      }
+    });
   const stopSignal = new Promise<NodeJS.Signals>((resolve) => {
     // A second signal ends the process at once.
     const allowSignals = onSignals(['SIGINT', 'SIGTERM'], (signal) => {

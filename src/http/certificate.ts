@@ -1,0 +1,36 @@
+import { X509Certificate, createPrivateKey } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { isIP } from 'node:net';
+import { createSecureContext } from 'node:tls';
+import { Refusal, messageOf } from '../errors.js';
+
+export interface TlsFiles {
+  certFile: string;
+  keyFile: string;
+}
+
+export interface Certificate {
+  pem: { cert: Buffer; key: Buffer };
+  endsAt: Date;
+  covers(host: string): boolean;
+}
+
+/** Refuses what would fail only at the first connection. */
+export function readCertificate({ certFile, keyFile }: TlsFiles): Certificate {
+  try {
+    const pem = { cert: readFileSync(certFile), key: readFileSync(keyFile) };
+    createSecureContext(pem);
+    const leaf = new X509Certificate(pem.cert);
+    if (!leaf.checkPrivateKey(createPrivateKey(pem.key))) throw new Error('the key belongs to another certificate');
+    return {
+      pem,
+      endsAt: new Date(leaf.validTo),
+      covers: (host) => (isIP(host) > 0 ? leaf.checkIP(host) : leaf.checkHost(host)) !== undefined,
+    };
+  } catch (error) {
+    throw new Refusal(
+      'invalid',
+      `Cannot use --tls-cert ${certFile} with --tls-key ${keyFile}: ${messageOf(error)}. Give a PEM certificate, followed by its chain, and its PEM key with no passphrase.`,
+    );
+  }
+}
