@@ -57,6 +57,8 @@ export interface WorkPolicy extends ServerSettings {
 export interface EngineParts {
   database: Database;
   secretKey: string;
+  /** Opens stored secrets too, while the key is being changed. */
+  secondKey?: string;
   /** Start although the stored secrets were sealed with another key. */
   giveUpOldKey?: boolean;
   policy: PlanPolicy;
@@ -93,7 +95,7 @@ export class Engine {
 
   /** Resolves once the plan has caught up, so that the first answer is already right. */
   static async open(parts: EngineParts): Promise<Engine> {
-    const engine = new Engine(parts, await Vault.open(parts.database, parts.secretKey, parts.giveUpOldKey ?? false));
+    const engine = new Engine(parts, await Vault.open(parts.database, parts, parts.giveUpOldKey ?? false));
     const { mode, historyMs } = parts.policy;
     await engine.plans.horizon.keepUp();
     await engine.tasks.servers.announce();

@@ -8,6 +8,7 @@ CREATE TABLE dbo.settings (
 );
 
 -- Whoever holds a token: a person, a host, or (with the role ENGINE) another engine.
+-- After a rotation, the old_* credentials count too until overlap_ends_at.
 CREATE TABLE dbo.callers (
   id bigint IDENTITY NOT NULL,
   kind nvarchar(10) NOT NULL,
@@ -18,12 +19,16 @@ CREATE TABLE dbo.callers (
   workstations nvarchar(max) NULL,
   notification_url nvarchar(2048) NULL,
   sealed_secret nvarchar(1000) NULL,
+  old_token_hash nvarchar(64) NULL,
+  old_sealed_secret nvarchar(1000) NULL,
+  overlap_ends_at datetime2(3) NULL,
   expires_at datetime2(3) NULL,
   created_at datetime2(3) NOT NULL,
   CONSTRAINT callers_pk PRIMARY KEY (id)
 );
 CREATE UNIQUE INDEX callers_by_name ON dbo.callers (kind, name_key);
 CREATE UNIQUE INDEX callers_by_token ON dbo.callers (token_hash);
+CREATE INDEX callers_by_old_token ON dbo.callers (old_token_hash);
 
 CREATE TABLE dbo.remotes (
   id bigint IDENTITY NOT NULL,

@@ -8,6 +8,7 @@ CREATE TABLE settings (
 ) STRICT;
 
 -- Whoever holds a token: a person, a host, or (with the role ENGINE) another engine.
+-- After a rotation, the old_* credentials count too until overlap_ends_at.
 CREATE TABLE callers (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   kind TEXT NOT NULL,
@@ -18,11 +19,15 @@ CREATE TABLE callers (
   workstations TEXT,
   notification_url TEXT,
   sealed_secret TEXT,
+  old_token_hash TEXT,
+  old_sealed_secret TEXT,
+  overlap_ends_at INTEGER,
   expires_at INTEGER,
   created_at INTEGER NOT NULL
 ) STRICT;
 CREATE UNIQUE INDEX callers_by_name ON callers (kind, name_key);
 CREATE UNIQUE INDEX callers_by_token ON callers (token_hash);
+CREATE INDEX callers_by_old_token ON callers (old_token_hash);
 
 CREATE TABLE remotes (
   id INTEGER PRIMARY KEY AUTOINCREMENT,

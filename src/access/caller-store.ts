@@ -15,6 +15,19 @@ export async function findCallerByToken(db: Queries, tokenHash: string): Promise
   return (await byToken(db, { tokenHash }))[0];
 }
 
+export function findCallerByOldToken(db: Queries, tokenHash: string, now: Date): Promise<CallerRow | undefined> {
+  return db
+    .selectFrom('callers')
+    .selectAll()
+    .where('old_token_hash', '=', tokenHash)
+    .where('overlap_ends_at', '>', now)
+    .executeTakeFirst();
+}
+
+export function isInOverlap({ overlap_ends_at }: CallerRow, now: Date): boolean {
+  return overlap_ends_at !== null && overlap_ends_at > now;
+}
+
 export async function findCallerById(db: Queries, id: number): Promise<CallerRow | undefined> {
   return (await byId(db, { id }))[0];
 }
@@ -56,6 +69,16 @@ export async function saveCaller(db: Queries, { created_at, ...row }: Omit<Calle
       .returning('id')
       .executeTakeFirstOrThrow());
   return (await findCallerById(db, id))!;
+}
+
+/** So that a rotation cannot bring back credentials that another has just ended. */
+export async function lockCaller(db: Queries, kind: CallerKind, name: string): Promise<void> {
+  await db
+    .updateTable('callers')
+    .set({ kind })
+    .where('kind', '=', kind)
+    .where('name_key', '=', nameKey(name))
+    .execute();
 }
 
 export async function deleteCaller(db: Queries, id: number): Promise<void> {

@@ -2,11 +2,12 @@ import { hash, randomBytes } from 'node:crypto';
 import { InvalidField, Refusal } from '../errors.js';
 import { nameKey } from '../names.js';
 import { newSigningSecret } from '../protocol/signatures.js';
-import type { Caller, Credentials, EngineRequest, PageQuery, TokenRequest } from '../schema-types.js';
+import type { Caller, Credentials, EngineRequest, PageQuery, Rotation, TokenRequest } from '../schema-types.js';
 import type { Database, Queries } from '../storage/database.js';
 import { toJson } from '../storage/json-columns.js';
 import { type Page, mapPage, readPageById } from '../storage/pages.js';
 import type { Clock } from '../time/clock.js';
+import { SECOND, later } from '../time/durations.js';
 import { parseOptionalInstant, showInstant } from '../time/instants.js';
 import * as store from './caller-store.js';
 import { type Principal, callerView, principalOf } from './principal.js';
@@ -18,6 +19,10 @@ export type { CallerKind } from './caller-store.js';
 export type Issued = Omit<Credentials, 'url'>;
 
 type Grant = Pick<store.CallerRow, 'kind' | 'name' | 'role' | 'workstations' | 'expires_at' | 'notification_url'>;
+
+type Overlap = Pick<store.CallerRow, 'old_token_hash' | 'old_sealed_secret' | 'overlap_ends_at'>;
+
+const NO_OVERLAP: Overlap = { old_token_hash: null, old_sealed_secret: null, overlap_ends_at: null };
 
 const FIRST_START = 'first-start';
 
@@ -38,7 +43,10 @@ export class Callers {
   }
 
   async authenticateHash(tokenHash: string): Promise<Principal> {
-    const row = await store.findCallerByToken(this.database.db, tokenHash);
+    const { db } = this.database;
+    const row =
+      (await store.findCallerByToken(db, tokenHash)) ??
+      (await store.findCallerByOldToken(db, tokenHash, this.clock.now()));
     if (!row) throw new Refusal('unauthenticated', 'This token is not known here. Ask an ADMIN for a new one.');
     if (row.expires_at && row.expires_at <= this.clock.now()) {
       throw new Refusal(
@@ -82,10 +90,31 @@ export class Callers {
     );
   }
 
-  rotate(kind: store.CallerKind, name: string): Promise<Issued> {
+  /** With no overlap, all earlier credentials stop working at once. */
+  rotate(kind: store.CallerKind, name: string, { overlapSeconds = 0 }: Rotation): Promise<Issued> {
     return this.database.transaction(async ({ db }) => {
-      const { id, ...grant } = await requireCaller(db, kind, name);
-      return this.issue(db, grant, newToken());
+      await store.lockCaller(db, kind, name);
+      const [row, now] = [await requireCaller(db, kind, name), this.clock.now()];
+      const { id, ...grant } = row;
+      if (overlapSeconds === 0) return this.issue(db, grant, newToken());
+      if (store.isInOverlap(row, now))
+        throw new Refusal(
+          'conflict',
+          `The credentials from before the last rotation work until ${showInstant(row.overlap_ends_at!)}, and this would cut them off. End that overlap first.`,
+        );
+      return this.issue(db, grant, newToken(), {
+        old_token_hash: row.token_hash,
+        old_sealed_secret: row.sealed_secret,
+        overlap_ends_at: later(now, overlapSeconds * SECOND),
+      });
+    });
+  }
+
+  endOverlap(kind: store.CallerKind, name: string): Promise<Caller> {
+    return this.database.transaction(async ({ db }) => {
+      await store.lockCaller(db, kind, name);
+      const { id, ...row } = await requireCaller(db, kind, name);
+      return callerView(await store.saveCaller(db, { ...row, ...NO_OVERLAP }));
     });
   }
 
@@ -109,10 +138,11 @@ export class Callers {
     );
   }
 
-  private async issue(db: Queries, grant: Grant, token: string): Promise<Issued> {
+  private async issue(db: Queries, grant: Grant, token: string, overlap = NO_OVERLAP): Promise<Issued> {
     const secret = grant.kind === 'engine' ? newSigningSecret() : undefined;
     const row = await store.saveCaller(db, {
       ...grant,
+      ...overlap,
       name_key: nameKey(grant.name),
       token_hash: hash('sha256', token),
       sealed_secret: secret === undefined ? null : this.vault.seal(secret),

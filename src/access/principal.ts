@@ -28,6 +28,7 @@ export function callerView(row: Row<'callers'>): Caller {
     role: row.role,
     workstations: fromJson<string[]>(row.workstations),
     expiresAt: isoOrNull(row.expires_at),
+    overlapEndsAt: isoOrNull(row.overlap_ends_at),
     notificationUrl: row.notification_url,
     createdAt: row.created_at.toISOString(),
   };

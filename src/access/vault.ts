@@ -1,57 +1,85 @@
 import { createCipheriv, createDecipheriv, randomBytes, scryptSync } from 'node:crypto';
 import { Refusal } from '../errors.js';
 import type { Database, Queries } from '../storage/database.js';
-import { deleteSetting, insertSetting, readSetting } from './setting-store.js';
+import { resealAll } from './sealed-store.js';
+import { deleteSetting, insertSetting, readSetting, updateSetting } from './setting-store.js';
 
 const CIPHER = 'aes-256-gcm';
 const IV_BYTES = 12;
 const TAG_BYTES = 16;
 const KEY_CHECK = 'secret-key-check';
 
+/** The first key seals, and either opens. So nodes can move to a new key one at a time. */
+export interface SecretKeys {
+  secretKey?: string;
+  secondKey?: string;
+}
+
 /** Encrypts the secrets that the service must be able to read back. */
 export class Vault {
-  private constructor(private readonly key: Buffer) {}
+  private readonly keys: Buffer[];
 
-  /** Refuses a key other than the one that the database was written with, unless that one is given up. */
-  static open(database: Database, secretKey: string, giveUpOldKey: boolean): Promise<Vault> {
+  private constructor({ secretKey, secondKey }: SecretKeys, salt: string) {
+    this.keys = [secretKey, secondKey].flatMap((key) => (key === undefined ? [] : [scryptSync(key, salt, 32)]));
+  }
+
+  /**
+   * Refuses keys other than the one that the database was written with, unless that one is given up. What the second
+   * key sealed is sealed again with the first.
+   */
+  static open(database: Database, keys: SecretKeys & { secretKey: string }, giveUpOldKey: boolean): Promise<Vault> {
     return database.transaction(async ({ db }) => {
       if (giveUpOldKey) await deleteSetting(db, KEY_CHECK);
-      const [salt = randomBytes(16).toString('base64'), check] = (await readSetting(db, KEY_CHECK))?.split(' ') ?? [];
-      const vault = new Vault(scryptSync(secretKey, salt, 32));
+      const [salt = randomBytes(16).toString('base64'), check] = await readCheck(db);
+      const vault = new Vault(keys, salt);
+      const newCheck = `${salt} ${vault.seal('check')}`;
       // Of two nodes that start together one inserts this, and the other then runs again and finds it.
-      if (check === undefined) await insertSetting(db, KEY_CHECK, `${salt} ${vault.seal('check')}`);
+      if (check === undefined) await insertSetting(db, KEY_CHECK, newCheck);
       else if (vault.unseal(check) === undefined) {
         throw new Refusal(
           'conflict',
-          'The secret key is not the one that this database was written with. Restore SHADOWBIND_SECRET_KEY or the file secret.key. If it is lost, start once with --new-secret-key and pair all engines again.',
+          'The secret key is not the one that this database was written with. Restore SHADOWBIND_SECRET_KEY or the file secret.key. To change it, give the old one as SHADOWBIND_SECOND_KEY. If it is lost, start once with --new-secret-key and pair all engines again.',
         );
+      } else if (keys.secondKey !== undefined) {
+        await updateSetting(db, KEY_CHECK, newCheck);
+        await resealAll(db, (sealed) => {
+          const secret = decrypt(vault.keys[1]!, sealed);
+          return secret === undefined ? undefined : vault.seal(secret);
+        });
       }
       return vault;
     });
   }
 
-  /** Whether a service with one of these keys could start. It changes nothing. */
-  static async opensWith(db: Queries, keys: (string | undefined)[]): Promise<boolean> {
-    const [salt = '', check] = (await readSetting(db, KEY_CHECK))?.split(' ') ?? [];
-    if (check === undefined) return true;
-    return keys.some((key) => key !== undefined && new Vault(scryptSync(key, salt, 32)).unseal(check) !== undefined);
+  /** Whether a service with these keys could start. It changes nothing. */
+  static async opensWith(db: Queries, keys: SecretKeys): Promise<boolean> {
+    const [salt = '', check] = await readCheck(db);
+    return check === undefined || new Vault(keys, salt).unseal(check) !== undefined;
   }
 
   seal(secret: string): string {
     const iv = randomBytes(IV_BYTES);
-    const cipher = createCipheriv(CIPHER, this.key, iv);
+    const cipher = createCipheriv(CIPHER, this.keys[0]!, iv);
     return Buffer.concat([iv, cipher.update(secret, 'utf8'), cipher.final(), cipher.getAuthTag()]).toString('base64');
   }
 
   /** Gives nothing for a secret that was sealed with another key. */
   unseal(sealed: string): string | undefined {
-    const bytes = Buffer.from(sealed, 'base64');
-    try {
-      const decipher = createDecipheriv(CIPHER, this.key, bytes.subarray(0, IV_BYTES), { authTagLength: TAG_BYTES });
-      decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
-      return Buffer.concat([decipher.update(bytes.subarray(IV_BYTES, -TAG_BYTES)), decipher.final()]).toString();
-    } catch {
-      return undefined;
-    }
+    return this.keys.reduce<string | undefined>((secret, key) => secret ?? decrypt(key, sealed), undefined);
+  }
+}
+
+async function readCheck(db: Queries): Promise<string[]> {
+  return (await readSetting(db, KEY_CHECK))?.split(' ') ?? [];
+}
+
+function decrypt(key: Buffer, sealed: string): string | undefined {
+  const bytes = Buffer.from(sealed, 'base64');
+  try {
+    const decipher = createDecipheriv(CIPHER, key, bytes.subarray(0, IV_BYTES), { authTagLength: TAG_BYTES });
+    decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
+    return Buffer.concat([decipher.update(bytes.subarray(IV_BYTES, -TAG_BYTES)), decipher.final()]).toString();
+  } catch {
+    return undefined;
   }
 }

@@ -1,4 +1,4 @@
-import { findCallerById } from '../access/caller-store.js';
+import { findCallerById, isInOverlap } from '../access/caller-store.js';
 import type { Vault } from '../access/vault.js';
 import { type Courier, type OutboxMessage, type Outcome, notSent, postSigned } from '../outbox/courier.js';
 import type { Exchange } from '../protocol/exchange.js';
@@ -14,6 +14,7 @@ export function notificationCourier(database: Database, vault: Vault, exchange: 
     async connect(id) {
       const engine = await findCallerById(database.db, id);
       const secret = engine?.sealed_secret ? vault.unseal(engine.sealed_secret) : undefined;
+      const oldSecret = engine?.old_sealed_secret ? vault.unseal(engine.old_sealed_secret) : undefined;
       const post = async (messages: OutboxMessage[], signal: AbortSignal): Promise<Outcome[]> => {
         const none = (error: string): Outcome[] => messages.map(() => notSent(error));
         if (!engine?.notification_url) return none('the engine has been deleted');
@@ -21,7 +22,9 @@ export function notificationCourier(database: Database, vault: Vault, exchange: 
         // The registered URL may have changed since the bind was made.
         if (!liesUnder(messages[0]!.target, engine.notification_url))
           return none(`the URI is no longer under ${engine.notification_url}`);
-        return postSigned(exchange, messages, secret, clock.now(), signal);
+        const now = clock.now();
+        const secrets = oldSecret !== undefined && isInOverlap(engine, now) ? `${secret} ${oldSecret}` : secret;
+        return postSigned(exchange, messages, secrets, now, signal);
       };
       return { send: async (message, signal) => (await post([message], signal))[0]!, sendMany: post };
     },

@@ -39,11 +39,14 @@ export async function restoreFolder(backup: string, options: BackupOptions): Pro
   const replaced = await restore(resolve(backup), folder.file('shadowbind.db'), new Date(), (draft) =>
     // Opening it also refuses a schema that is too new.
     withDatabase(sqliteSource(draft), async ({ db }) => {
-      const key = process.env.SHADOWBIND_SECRET_KEY ?? folder.read('secret.key');
-      if (options.withoutSecretKey || (await Vault.opensWith(db, [key]))) return;
+      const keys = {
+        secretKey: process.env.SHADOWBIND_SECRET_KEY ?? folder.read('secret.key'),
+        secondKey: process.env.SHADOWBIND_SECOND_KEY ?? folder.read('second.key'),
+      };
+      if (options.withoutSecretKey || (await Vault.opensWith(db, keys))) return;
       throw new ExitError(
         Exit.failed,
-        `This backup needs the secret key that it was written with. Put that in ${folder.file('secret.key')} or SHADOWBIND_SECRET_KEY. If it is lost, pass --without-secret-key. Nothing was changed.`,
+        `This backup needs the secret key that it was written with. Put that in ${folder.file('secret.key')} or SHADOWBIND_SECRET_KEY, or beside a newer key in second.key or SHADOWBIND_SECOND_KEY. If it is lost, pass --without-secret-key. Nothing was changed.`,
       );
     }),
   ).finally(unlock);

@@ -1,12 +1,14 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { foldName } from '../names.js';
 import type { ApiClient } from '../protocol/api-client.js';
 import { apiPath } from '../protocol/urls.js';
 import type { Caller, Credentials } from '../schema-types.js';
+import { DAY, SECOND } from '../time/durations.js';
+import { durationArgument } from './arguments.js';
 import { type ClientOptions, clientCommand, connect } from './connection.js';
 import { addDelete } from './delete-command.js';
 import { Exit, ExitError } from './exit.js';
-import { type Cell, showTable } from './output.js';
+import { type Cell, show, showTable, time, warn } from './output.js';
 
 type Kind = 'token' | 'engine';
 
@@ -58,15 +60,32 @@ export function addCallerCommands(
         NAME: (caller) => caller.name,
         ...cells,
         WORKSTATIONS: (caller) => caller.workstations?.join(', ') ?? 'all',
+        'OVERLAP ENDS': (caller) => time(caller.overlapEndsAt),
       },
     );
   });
 
-  clientCommand(parent, 'rotate <name>', 'issue new credentials; the old ones stop working at once').action(
+  clientCommand(parent, 'rotate <name>', 'issue new credentials; the old ones stop working at once')
+    .option('--overlap <duration>', 'let the old ones work for this long, up to 30d', overlapArgument)
+    .action(async (name: string, options: ClientOptions & { overlap?: number }) => {
+      const body = { overlapSeconds: options.overlap };
+      const issued = await connect(options).call<Credentials>('POST', apiPath`/v1/${kind}s/${name}/rotate`, { body });
+      showIssued(options, issued);
+      if (issued.overlapEndsAt && !options.json) warn(`The old credentials work until ${time(issued.overlapEndsAt)}.`);
+    });
+
+  clientCommand(parent, 'end-overlap <name>', 'make the credentials from before a rotation stop working now').action(
     async (name: string, options: ClientOptions) => {
-      showIssued(options, await connect(options).call<Credentials>('POST', apiPath`/v1/${kind}s/${name}/rotate`));
+      const caller = await connect(options).call<Caller>('POST', apiPath`/v1/${kind}s/${name}/end-overlap`);
+      show(options, caller, () => `Only the newest credentials of "${caller.name}" work now.`);
     },
   );
 
   addDelete(parent, kind, kind === 'token' ? 'revoke a token' : 'delete an engine with its binds');
+}
+
+function overlapArgument(text: string): number {
+  const ms = durationArgument(text);
+  if (ms > 30 * DAY) throw new InvalidArgumentError('Give at most 30d.');
+  return Math.ceil(ms / SECOND);
 }

@@ -11,11 +11,13 @@ export class DataFolder {
     this.path = resolve(path ?? join(homedir(), '.shadowbind'));
   }
 
-  file(name: 'shadowbind.db' | 'serve.lock' | 'secret.key' | 'admin.token' | 'url' | 'saved-reports'): string {
+  file(
+    name: 'shadowbind.db' | 'serve.lock' | 'secret.key' | 'second.key' | 'admin.token' | 'url' | 'saved-reports',
+  ): string {
     return join(this.path, name);
   }
 
-  read(name: 'secret.key' | 'admin.token' | 'url'): string | undefined {
+  read(name: 'secret.key' | 'second.key' | 'admin.token' | 'url'): string | undefined {
     return existsSync(this.file(name)) ? readFileSync(this.file(name), 'utf8').trim() : undefined;
   }
 }

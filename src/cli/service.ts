@@ -25,6 +25,7 @@ export interface ServiceSettings extends Address {
   connectionString?: string;
   adminToken?: string;
   secretKey?: string;
+  secondKey?: string;
   resetAdminToken?: boolean;
   newSecretKey?: boolean;
 }
@@ -55,6 +56,7 @@ export async function startService(settings: ServiceSettings, log: Log): Promise
     const engine = await Engine.open({
       database,
       secretKey,
+      secondKey: settings.secondKey ?? (isLocal ? folder.read('second.key') : undefined),
       giveUpOldKey: settings.newSecretKey,
       policy: settings.policy,
       work: settings.work,

@@ -9,9 +9,11 @@ export function newSigningSecret(): string {
   return `whsec_${randomBytes(32).toString('base64')}`;
 }
 
-export function signatureHeaders(secret: string, id: string, now: Date, body: Buffer): Record<string, string> {
+/** Several secrets, with spaces between, give a signature each. A receiver needs only one to match. */
+export function signatureHeaders(secrets: string, id: string, now: Date, body: Buffer): Record<string, string> {
   const timestamp = String(Math.floor(now.getTime() / SECOND));
-  return { 'webhook-id': id, 'webhook-timestamp': timestamp, 'webhook-signature': sign(secret, id, timestamp, body) };
+  const signatures = secrets.split(' ').map((secret) => sign(secret, id, timestamp, body));
+  return { 'webhook-id': id, 'webhook-timestamp': timestamp, 'webhook-signature': signatures.join(' ') };
 }
 
 export type SignatureCheck = 'valid' | 'wrong' | 'stale';

@@ -57,6 +57,9 @@ export interface Tables extends TaskTables, EmailTables {
     workstations: string | null;
     notification_url: string | null;
     sealed_secret: string | null;
+    old_token_hash: string | null;
+    old_sealed_secret: string | null;
+    overlap_ends_at: Date | null;
     expires_at: Date | null;
     created_at: Date;
   };

@@ -1,4 +1,13 @@
-import { copyFileSync, existsSync, readFileSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  existsSync,
+  readFileSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect } from 'chai';
@@ -41,7 +50,8 @@ describe('shadowbind db backup and restore', () => {
     // Killed, so that the last commit is only in the journal.
     await host.stop();
     const { file, replaced } = await host.json('db', 'restore', 'copy.db');
-    if (process.platform !== 'win32') expect([file, replaced].map((path) => statSync(path).mode & 0o077)).to.eql([0, 0]);
+    if (process.platform !== 'win32')
+      expect([file, replaced].map((path) => statSync(path).mode & 0o077)).to.eql([0, 0]);
     expect(await calendarsOf(await host.serve())).to.deep.equal(['before']);
 
     await host.stop();
@@ -60,6 +70,26 @@ describe('shadowbind db backup and restore', () => {
     fresh.write('data/shadowbind.db', 'rubbish');
     expect((await fresh.run('db', 'restore', file)).stdout).to.match(/replaced is in .*\n.*--reset-admin-token/);
     expect(await calendarsOf(await fresh.serve('--reset-admin-token'))).to.deep.equal(['kept']);
+  });
+
+  it('restores a backup from before a change of the key, given the old key as the second', async () => {
+    const host = await new Host().serve();
+    await host.json('db', 'backup', 'copy.db');
+    const [key, second, oldKey] = [
+      ...['secret', 'second'].map((name) => join(host.folder, `data/${name}.key`)),
+      host.read('data/secret.key'),
+    ];
+    await host.stop();
+    renameSync(key, second);
+    await (await host.serve()).stop();
+    expect(host.read('data/secret.key')).not.to.equal(oldKey);
+    rmSync(second);
+    await (await host.serve()).stop();
+
+    expect((await host.run('db', 'restore', 'copy.db')).stderr).to.match(/needs the secret key/);
+    host.env.SHADOWBIND_SECOND_KEY = oldKey.trim();
+    await host.json('db', 'restore', 'copy.db');
+    expect(await calendarsOf(await host.serve())).to.deep.equal([]);
   });
 
   it('refuses what is not a sound backup, and changes nothing', async () => {

@@ -183,7 +183,7 @@ async function serve(options: ServeOptions): Promise<void> {
     /^[!-~]{16,}$/,
     '16 or more ASCII characters with no spaces',
   );
-  const secretKey = secretSetting('SHADOWBIND_SECRET_KEY', /^.{32,}$/s, '32 or more characters');
+  const [secretKey, secondKey] = ['SHADOWBIND_SECRET_KEY', 'SHADOWBIND_SECOND_KEY'].map((name) => secretSetting(name, /^.{32,}$/s, '32 or more characters'));
 
   // On a large machine V8 lets garbage grow to four times the live heap, which is about 70 MB more under load.
   setFlagsFromString('--heap-growing-percent=100');
@@ -215,6 +215,7 @@ async function serve(options: ServeOptions): Promise<void> {
       connectionString: process.env.SHADOWBIND_DATABASE,
       adminToken,
       secretKey,
+      secondKey,
     },
     log,
   );

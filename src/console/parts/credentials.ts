@@ -9,6 +9,12 @@ import { code } from './blocks.js';
 
 type Kind = 'token' | 'engine';
 
+const OVERLAPS: [seconds: string, text: string][] = [
+  ['0', 'At once'],
+  ['86400', 'After a day'],
+  ['604800', 'After a week'],
+];
+
 export function shownOnce(kind: Kind, { name, url, token, secret }: Credentials): Outcome {
   const [what, text] =
     kind === 'token'
@@ -39,8 +45,14 @@ export async function requireUnused(visit: Visit, route: RouteName, name: string
 
 export function callerActions(kind: Kind): Record<string, Action> {
   return {
-    rotate: async (visit, { _target: name }) =>
-      shownOnce(kind, await visit.call(`POST /v1/${kind}s/{name}/rotate`, { params: { name } })),
+    rotate: async (visit, { _target: name, overlap }) =>
+      shownOnce(
+        kind,
+        await visit.call(`POST /v1/${kind}s/{name}/rotate`, {
+          params: { name },
+          body: { overlapSeconds: Number(overlap ?? 0) },
+        }),
+      ),
     async revoke(visit, { _target: name }) {
       await visit.call(`DELETE /v1/${kind}s/{name}`, { params: { name } });
       return { done: `The ${kind} ${name} is deleted.` };
@@ -50,13 +62,14 @@ export function callerActions(kind: Kind): Record<string, Action> {
 
 export function callerButtons(visit: Visit, kind: Kind, { name }: Caller): Content {
   const isOwn = kind === 'token' && name === visit.principal.caller.name;
-  const own = isOwn && html`<p><strong>You are signed in with this token, so your session ends too.</strong></p>`;
+  const own = isOwn && html`<p><strong>You are signed in with this token, so your session ends with it.</strong></p>`;
+  const rotation = new Form(visit, 'rotate', { overlap: '0' }, name);
   return [
-    new Form(visit, 'rotate', {}, name).dialog({ button: 'Rotate', title: `Rotate the ${kind} ${name}` }, [
-      html`<p>
-        The old credentials stop working at
-        once.${kind === 'engine' && ' Shadow jobs that ask or read with them fail, so give that engine the new ones straight away.'}
-      </p>`,
+    rotation.dialog({ button: 'Rotate', title: `Rotate the ${kind} ${name}` }, [
+      rotation.field('overlap', 'The old credentials stop working', {
+        options: OVERLAPS,
+        hint: kind === 'engine' ? 'From then on, shadow jobs that ask or read with them fail.' : undefined,
+      }),
       own,
     ]),
     new Form(visit, 'revoke', {}, name).dialog(

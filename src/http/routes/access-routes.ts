@@ -32,9 +32,19 @@ function callerRoutes(kind: CallerKind): Route[] {
       ...ADMIN_ONLY,
       method: 'post',
       path: `/v1/${kind}s/{name}/rotate`,
-      summary: 'Issue new credentials. The old ones stop working at once.',
+      summary: 'Issue new credentials. The old ones stop working at once, or after `overlapSeconds`.',
+      body: 'rotation',
+      isBodyOptional: true,
       answer: 'credentials',
-      handle: ({ engine, params }) => withUrl(engine, engine.callers.rotate(kind, params.name)),
+      handle: ({ engine, params, body }) => withUrl(engine, engine.callers.rotate(kind, params.name, body)),
+    }),
+    route({
+      ...ADMIN_ONLY,
+      method: 'post',
+      path: `/v1/${kind}s/{name}/end-overlap`,
+      summary: 'Make the credentials from before the last rotation stop working now.',
+      answer: 'caller',
+      handle: ({ engine, params }) => engine.callers.endOverlap(kind, params.name),
     }),
   ];
 }
