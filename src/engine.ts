@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { AuditTrail, DEFAULT_AUDIT_MS } from './access/audit-trail.js';
 import { Callers } from './access/callers.js';
 import { CallLimits, DEFAULT_LIMITS, type LimitPolicy } from './access/limits.js';
 import type { Principal } from './access/principal.js';
@@ -65,6 +66,8 @@ export interface EngineParts {
   work: WorkPolicy;
   email: EmailPolicy;
   limits?: LimitPolicy;
+  /** How long the audit trail is kept. */
+  auditMs?: number;
   exchange: Exchange;
   clock: Clock;
   log: Log;
@@ -75,6 +78,7 @@ export class Engine {
   readonly callers: Callers;
   readonly sessions: Sessions;
   readonly limits: CallLimits;
+  readonly audit: AuditTrail;
   readonly plans: Plans;
   readonly binds: Binds;
   readonly shadows: Shadows;
@@ -114,6 +118,7 @@ export class Engine {
     this.callers = new Callers(database, vault, clock);
     this.sessions = new Sessions(database, this.callers, clock);
     this.limits = new CallLimits(limits, clock);
+    this.audit = new AuditTrail(database, parts.auditMs ?? DEFAULT_AUDIT_MS, clock, log);
     const raiseAlert = email.alerts.to.length > 0 ? storeAlerts(clock) : NO_ALERTS;
     const publicUrl = (): string => this.publicUrl;
     this.outbox = new Outbox(database, raiseAlert, clock, log);
@@ -163,6 +168,7 @@ export class Engine {
       every('log purge', HOUR, () =>
         purgeLog(database, new Date((Math.floor(+clock.now() / DAY) - work.logDays) * DAY)),
       ),
+      every('audit purge', HOUR, () => this.audit.purge()),
       ...(database.isShared
         ? [watchStreams(database.db, [this.binds.heldReads, { waiters: this.plans.instanceWatchers }], clock, log)]
         : []),

@@ -52,3 +52,18 @@ CREATE TABLE dbo.sessions (
 );
 CREATE UNIQUE INDEX sessions_by_secret ON dbo.sessions (secret_hash);
 CREATE INDEX sessions_by_expiry ON dbo.sessions (expires_at);
+
+-- What ADMINs and OPERATORs did. A row is written before its change, and gets its outcome afterwards.
+CREATE TABLE dbo.audit_trail (
+  id bigint IDENTITY NOT NULL,
+  called_at datetime2(3) NOT NULL,
+  caller_key nvarchar(32) NOT NULL,
+  caller nvarchar(2000) NOT NULL,
+  role nvarchar(10) NOT NULL,
+  via nvarchar(10) NOT NULL,
+  action nvarchar(max) NOT NULL,
+  details nvarchar(max) NOT NULL,
+  outcome nvarchar(10) NOT NULL,
+  CONSTRAINT audit_trail_pk PRIMARY KEY (id)
+);
+CREATE INDEX audit_trail_by_time ON dbo.audit_trail (called_at);

@@ -49,3 +49,17 @@ CREATE TABLE sessions (
 ) STRICT;
 CREATE UNIQUE INDEX sessions_by_secret ON sessions (secret_hash);
 CREATE INDEX sessions_by_expiry ON sessions (expires_at);
+
+-- What ADMINs and OPERATORs did. A row is written before its change, and gets its outcome afterwards.
+CREATE TABLE audit_trail (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  called_at INTEGER NOT NULL,
+  caller_key TEXT NOT NULL,
+  caller TEXT NOT NULL,
+  role TEXT NOT NULL,
+  via TEXT NOT NULL,
+  action TEXT NOT NULL,
+  details TEXT NOT NULL,
+  outcome TEXT NOT NULL
+) STRICT;
+CREATE INDEX audit_trail_by_time ON audit_trail (called_at);

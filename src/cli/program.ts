@@ -3,6 +3,7 @@ import { Refusal, errorCode, messageOf } from '../errors.js';
 import { ApiRefusal, ApiUnreachable } from '../protocol/api-client.js';
 import { VERSION } from '../runtime/version.js';
 import { addApply } from './commands/apply.js';
+import { addAudit } from './commands/audit.js';
 import { addBinds } from './commands/binds.js';
 import { addDb } from './commands/db.js';
 import { addDemo } from './commands/demo.js';
@@ -57,7 +58,7 @@ export async function runProgram(argv: string[]): Promise<number> {
     'Binds:': [addExplain, addBinds, addOutbox],
     'Tasks:': [addTask, addRuns, addSchedule, addEvent, addLog, addResources],
     'E-mail:': [addEmail, addRecipients],
-    'Access:': [addToken, addEngine, addRemote],
+    'Access:': [addToken, addEngine, addRemote, addAudit],
   };
   for (const [heading, commands] of Object.entries(groups)) {
     program.commandsGroup(heading);

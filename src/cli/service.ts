@@ -22,6 +22,7 @@ export interface ServiceSettings extends Address {
   work: WorkPolicy;
   email: EmailPolicy;
   limits?: LimitPolicy;
+  auditMs?: number;
   connectionString?: string;
   adminToken?: string;
   secretKey?: string;
@@ -62,6 +63,7 @@ export async function startService(settings: ServiceSettings, log: Log): Promise
       work: settings.work,
       email: settings.email,
       limits: settings.limits,
+      auditMs: settings.auditMs,
       exchange: httpExchange,
       clock: systemClock,
       log,

@@ -3,6 +3,7 @@ import type { Principal } from '../access/principal.js';
 import type { Engine } from '../engine.js';
 import type { Refusal } from '../errors.js';
 import { hangUpSignal } from '../http/app.js';
+import { perform } from '../http/audit.js';
 import type { Metrics } from '../http/metrics.js';
 import { type RawInput, isChange, readInput, requireAccess, whyForbidden } from '../http/route-checks.js';
 import { ROUTES } from '../http/route-table.js';
@@ -68,18 +69,22 @@ export class Visit {
     const route = routeNamed(name);
     requireAccess(route, principal);
     const input = readInput(route, { params: this.params, ...given });
-    const handle = async (upload: string): Promise<unknown> =>
-      await route.handle({
-        engine,
-        metrics,
-        principal,
-        ...input,
-        upload,
-        headers: given.headers ?? {},
-        gone: () => hangUpSignal(this.response),
-        setStatus() {},
-        setHeader() {},
-      });
+    const handle = (upload: string): Promise<unknown> =>
+      perform(
+        route,
+        {
+          engine,
+          metrics,
+          principal,
+          ...input,
+          upload,
+          headers: given.headers ?? {},
+          gone: () => hangUpSignal(this.response),
+          setStatus() {},
+          setHeader() {},
+        },
+        'console',
+      );
     const answer = await (route.uploadType ? withUpload(this.request, route.maxBodyBytes ?? MIB, handle) : handle(''));
     if (isChange(route))
       engine.log.info({ route: name, params: input.params, caller: principal.caller.name }, 'console request');

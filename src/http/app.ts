@@ -11,6 +11,7 @@ import helmet from 'helmet';
 import type { Principal } from '../access/principal.js';
 import type { Engine } from '../engine.js';
 import { Refusal } from '../errors.js';
+import { perform } from './audit.js';
 import { loadOf } from './call-load.js';
 import { Metrics } from './metrics.js';
 import { sendError, sendProblem } from './problems.js';
@@ -71,18 +72,22 @@ function handlerFor(route: Route, engine: Engine, metrics: Metrics): RequestHand
       if (route.body) await readBody(request, response);
       response.status(route.status ?? 200).set('cache-control', 'no-store');
       const input = readInput(route, request);
-      const handle = async (upload: string): Promise<unknown> =>
-        await route.handle({
-          engine,
-          metrics,
-          principal: principal!,
-          ...input,
-          upload,
-          headers: request.headers,
-          gone: () => hangUpSignal(response),
-          setStatus: (status) => void response.status(status),
-          setHeader: (name, value) => void response.set(name, value),
-        });
+      const handle = (upload: string): Promise<unknown> =>
+        perform(
+          route,
+          {
+            engine,
+            metrics,
+            principal: principal!,
+            ...input,
+            upload,
+            headers: request.headers,
+            gone: () => hangUpSignal(response),
+            setStatus: (status) => void response.status(status),
+            setHeader: (name, value) => void response.set(name, value),
+          },
+          'api',
+        );
       const answer = await (route.uploadType ? withUpload(request, options.limit, handle) : handle(''));
       if (route.status === 204) response.end();
       else if (route.contentType)

@@ -1,5 +1,5 @@
 import type { Generated } from 'kysely';
-import type { BindReason, Caller, JobStatus, MessageState, ShadowState } from '../schema-types.js';
+import type { AuditEntry, BindReason, Caller, JobStatus, MessageState, ShadowState } from '../schema-types.js';
 import type { EmailTables } from './email-tables.js';
 import type { TaskTables } from './task-tables.js';
 
@@ -9,6 +9,7 @@ export const DATA_TABLES = [
   'callers',
   'remotes',
   'sessions',
+  'audit_trail',
   'plan_ends',
   'calendars',
   'streams',
@@ -70,6 +71,17 @@ export interface Tables extends TaskTables, EmailTables {
     urls: string;
     sealed_token: string;
     sealed_secret: string;
+  };
+  audit_trail: {
+    id: Generated<number>;
+    called_at: Date;
+    caller_key: string;
+    caller: string;
+    role: Caller['role'];
+    via: AuditEntry['via'];
+    action: string;
+    details: string;
+    outcome: AuditEntry['outcome'];
   };
   sessions: {
     id: Generated<number>;

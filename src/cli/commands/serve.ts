@@ -1,6 +1,7 @@
 import { hostname } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DEFAULT_AUDIT_MS } from '../../access/audit-trail.js';
 import { DEFAULT_LIMITS } from '../../access/limits.js';
 import type { WorkPolicy } from '../../engine.js';
 import { messageOf } from '../../errors.js';
@@ -26,6 +27,7 @@ interface ServeOptions extends MailOptions, TlsOptions {
   currentPlan: number;
   longTermPlan: number;
   history: number;
+  auditHistory: number;
   serverName: string;
   executionGroups?: string[];
   workers: number;
@@ -77,7 +79,9 @@ export function addServe(program: Command): void {
     .addOption(
       setting('--port <number>', 'the port; 0 picks one').argParser(countArgument(0, 65_535)).default(DEFAULT_PORT),
     )
-    .addOption(setting('--tls-cert <file>', 'serve HTTPS with this PEM certificate and its chain; SIGHUP reads it again'))
+    .addOption(
+      setting('--tls-cert <file>', 'serve HTTPS with this PEM certificate and its chain; SIGHUP reads it again'),
+    )
     .addOption(setting('--tls-key <file>', "the certificate's PEM key"))
     .option('--behind-tls-proxy', 'allow plain HTTP beyond loopback (env: SHADOWBIND_BEHIND_TLS_PROXY=true)')
     .addOption(dataOption())
@@ -108,6 +112,9 @@ export function addServe(program: Command): void {
       ),
     )
     .addOption(span('--history <duration>', 'how long history is kept', DEFAULT_POLICY.historyMs, MAX_HISTORY_DAYS))
+    .addOption(
+      span('--audit-history <duration>', 'how long the audit trail is kept', DEFAULT_AUDIT_MS, MAX_HISTORY_DAYS),
+    )
     .addOption(
       setting('--server-name <name>', 'the name by which a task picks this node')
         .argParser(taskName)
@@ -158,7 +165,9 @@ export function addServe(program: Command): void {
         .argParser(durationArgument)
         .default(DEFAULT_EMAIL.alerts.everyMs, formatDuration(DEFAULT_EMAIL.alerts.everyMs)),
     )
-    .addOption(limit('--max-calls-per-second <number>', 'the rate of calls for each token', DEFAULT_LIMITS.callsPerSecond))
+    .addOption(
+      limit('--max-calls-per-second <number>', 'the rate of calls for each token', DEFAULT_LIMITS.callsPerSecond),
+    )
     .addOption(limit('--max-held-reads <number>', 'how many calls each token may have held', DEFAULT_LIMITS.heldReads))
     .addOption(limit('--max-open-binds <number>', 'how many open binds each token may have', DEFAULT_LIMITS.openBinds))
     .addOption(
@@ -183,7 +192,9 @@ async function serve(options: ServeOptions): Promise<void> {
     /^[!-~]{16,}$/,
     '16 or more ASCII characters with no spaces',
   );
-  const [secretKey, secondKey] = ['SHADOWBIND_SECRET_KEY', 'SHADOWBIND_SECOND_KEY'].map((name) => secretSetting(name, /^.{32,}$/s, '32 or more characters'));
+  const [secretKey, secondKey] = ['SHADOWBIND_SECRET_KEY', 'SHADOWBIND_SECOND_KEY'].map((name) =>
+    secretSetting(name, /^.{32,}$/s, '32 or more characters'),
+  );
 
   // On a large machine V8 lets garbage grow to four times the live heap, which is about 70 MB more under load.
   setFlagsFromString('--heap-growing-percent=100');
@@ -211,7 +222,12 @@ async function serve(options: ServeOptions): Promise<void> {
       policy,
       work,
       email: await emailPolicyOf(options, process.env.SHADOWBIND_SMTP_URL),
-      limits: { callsPerSecond: options.maxCallsPerSecond, heldReads: options.maxHeldReads, openBinds: options.maxOpenBinds },
+      limits: {
+        callsPerSecond: options.maxCallsPerSecond,
+        heldReads: options.maxHeldReads,
+        openBinds: options.maxOpenBinds,
+      },
+      auditMs: options.auditHistory,
       connectionString: process.env.SHADOWBIND_DATABASE,
       adminToken,
       secretKey,

@@ -96,4 +96,13 @@ export const accessRoutes: Route[] = [
     status: 204,
     handle: ({ engine, params }) => engine.deleteEngine(params.name),
   }),
+  route({
+    ...ADMIN_ONLY,
+    method: 'get',
+    path: '/v1/audit',
+    summary: 'List what ADMINs and OPERATORs have changed, newest first.',
+    query: 'audit-query',
+    answer: ['audit-entry'],
+    handle: ({ engine, query }) => engine.audit.list(query),
+  }),
 ];
