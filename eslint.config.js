@@ -8,7 +8,7 @@ const LAYERS = [
   ['console'],
   ['http'],
   ['engine.ts'],
-  ['importers', 'history', 'lateness', 'definitions', 'plugins'],
+  ['importers', 'history', 'lateness', 'definitions', 'doctor', 'plugins'],
   ['binds', 'shadows', 'schedules', 'email'],
   ['tasks'],
   ['plans', 'outbox'],

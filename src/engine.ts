@@ -11,6 +11,7 @@ import { notificationCourier } from './binds/notification-courier.js';
 import { previewStream } from './definitions/preview-stream.js';
 import { saveAll } from './definitions/save-all.js';
 import { SavesUnderWay } from './definitions/save-progress.js';
+import { checkUp } from './doctor/checkup.js';
 import { Email, type EmailPolicy } from './email/email.js';
 import { InvalidField } from './errors.js';
 import { purgeHistory } from './history/purge-history.js';
@@ -30,6 +31,7 @@ import { Loop } from './runtime/loop.js';
 import { purgeLog } from './scheduler-log/log-entries.js';
 import { Schedules } from './schedules/schedules.js';
 import type {
+  Checkup,
   Definitions,
   PlanPreview,
   PlanPreviewQuery,
@@ -92,6 +94,8 @@ export class Engine {
   readonly log: Log;
   /** Where other engines reach this one. Known from `start` on, because a port may be picked late. */
   publicUrl = '';
+  /** Of the certificate that it is served with. */
+  certificateEndsAt: Date | undefined;
   private readonly outbox: Outbox;
   private readonly remoteLink: RemoteLink;
   private readonly background: { start(): void; stop(): Promise<void> }[];
@@ -108,7 +112,10 @@ export class Engine {
     return engine;
   }
 
-  private constructor(parts: EngineParts, vault: Vault) {
+  private constructor(
+    private readonly parts: EngineParts,
+    vault: Vault,
+  ) {
     const { database, policy, work, email, limits = DEFAULT_LIMITS, exchange, clock, log } = parts;
     // Each batch under way listens.
     setMaxListeners(0, this.stopping.signal);
@@ -220,6 +227,21 @@ export class Engine {
   previewStream({ scope }: Principal, name: StreamName, query: PlanPreviewQuery): Promise<PlanPreview> {
     const remotes = new RemoteForecasts(this.database.db, this.remoteLink);
     return previewStream(this.database.db, remotes, scope, name, query, this.clock.now());
+  }
+
+  checkUp(): Promise<Checkup> {
+    const {
+      database,
+      outboxDesk,
+      certificateEndsAt,
+      remoteLink: link,
+      parts: { policy, email },
+    } = this;
+    const [{ horizon }, { remotes }, { mailer }] = [this.plans, this.shadows, this.email];
+    return checkUp(
+      { database, horizon, policy, remotes, link, outboxDesk, mailer, email, certificateEndsAt },
+      this.clock,
+    );
   }
 
   /** Its token stops working first, so that it makes no new binds while the old ones are removed. */

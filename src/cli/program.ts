@@ -7,6 +7,7 @@ import { addAudit } from './commands/audit.js';
 import { addBinds } from './commands/binds.js';
 import { addDb } from './commands/db.js';
 import { addDemo } from './commands/demo.js';
+import { addDoctor } from './commands/doctor.js';
 import { addEmail } from './commands/email.js';
 import { addEngine } from './commands/engine.js';
 import { addExplain } from './commands/explain.js';
@@ -52,7 +53,7 @@ export async function runProgram(argv: string[]): Promise<number> {
     .configureOutput({ outputError: (text) => warn(text.replace(/^error: /, '').trimEnd()) })
     .exitOverride();
   const groups = {
-    'The service:': [addServe, addDb, addDemo],
+    'The service:': [addServe, addDoctor, addDb, addDemo],
     'In jobs:': [addRun, addReport, addWait, addFlush],
     'Plans:': [addApply, addImport, addStreams, addInstances, addPlan],
     'Binds:': [addExplain, addBinds, addOutbox],

@@ -74,7 +74,7 @@ export class Mailer {
       await transport.sendMail({ ...letter, subject, signal });
       return { result: 'sent' };
     } catch (thrown) {
-      const { code, command, response, responseCode = 0, message } = thrown as NodemailerError;
+      const { command, response, responseCode = 0, message } = thrown as NodemailerError;
       const isAboutMessage =
         (command === 'RCPT TO' && responseCode === RELAY_DEFERRED) ||
         ((command === 'RCPT TO' || command === 'DATA') &&
@@ -82,11 +82,20 @@ export class Mailer {
       if (isAboutMessage && responseCode >= 400)
         return { result: responseCode >= 500 ? 'refused' : 'deferred', error: foreignText(response ?? message) };
 
-      const isDistrusted = code === 'ETLS' || /certificate|SSL routines/i.test(message);
-      const error = `The mail server ${server.host}:${server.port}: ${foreignText(message)}${isDistrusted ? TLS_ADVICE : ''}`;
+      const { isDistrusted, error } = faultOf(server, thrown as NodemailerError);
       if (isDistrusted || (responseCode >= 500 && responseCode !== BAD_SEQUENCE)) return { result: 'unusable', error };
       const isUp = responseCode === 0 && !signal.aborted && (await transport.verify().catch(() => false));
       return { result: isUp ? 'dropped' : 'down', error };
+    }
+  }
+
+  /** Connects and logs in, and sends nothing. Returns what is wrong, if anything is. */
+  async probe(server: SmtpServer): Promise<string | undefined> {
+    try {
+      await (await (this.transport ??= this.open(server))).verify();
+      return undefined;
+    } catch (thrown) {
+      return faultOf(server, thrown as NodemailerError).error;
     }
   }
 
@@ -113,6 +122,17 @@ export class Mailer {
 
 const TLS_ADVICE =
   ' Check that it is smtps:// for port 465 and smtp:// for others, and name a private CA in NODE_EXTRA_CA_CERTS.';
+
+function faultOf(
+  { host, port }: SmtpServer,
+  { code, message }: NodemailerError,
+): { isDistrusted: boolean; error: string } {
+  const isDistrusted = code === 'ETLS' || /certificate|SSL routines/i.test(message);
+  return {
+    isDistrusted,
+    error: `The mail server ${host}:${port}: ${foreignText(message)}${isDistrusted ? TLS_ADVICE : ''}`,
+  };
+}
 
 export function messageIdOf(unique: string, { address }: Mailbox): string {
   return `<${unique}@${domainOf(address)}>`;

@@ -58,18 +58,20 @@ export async function listen(engine: Engine, address: Address, pages?: Pages): P
   }
   const urlAt = (name: string): string =>
     `${tls ? 'https' : 'http'}://${isIPv6(name) ? `[${name}]` : name}:${(server.address() as AddressInfo).port}`;
+  engine.certificateEndsAt = certificate?.endsAt;
   engine.start(publicUrl ?? urlAt(publicName));
   // Clients on this machine check the certificate too, so they need a name that it is for.
   const localNames = everywhere ? ['127.0.0.1', 'localhost'] : isLoopback(host) ? [host, 'localhost'] : [host];
-  const localName = localNames.find(
-    (name) => certificate?.covers(name) ?? true,
-  );
+  const localName = localNames.find((name) => certificate?.covers(name) ?? true);
 
   return {
     url: urlAt(host),
     localUrl: localName === undefined ? engine.publicUrl : urlAt(localName),
     renewCertificate() {
-      if (tls) (server as TlsServer).setSecureContext(readCertificate(tls).pem);
+      if (!tls) return;
+      const { pem, endsAt } = readCertificate(tls);
+      (server as TlsServer).setSecureContext(pem);
+      engine.certificateEndsAt = endsAt;
     },
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));

@@ -2,7 +2,7 @@ import { Refusal } from '../errors.js';
 import { isAnswering } from '../storage/database.js';
 import { SECOND } from '../time/durations.js';
 import { openApiDocument } from './openapi.js';
-import { ANY_ROLE, type Route, route } from './route.js';
+import { ANY_ROLE, OPERATOR, type Route, route } from './route.js';
 import { accessRoutes } from './routes/access-routes.js';
 import { bindRoutes } from './routes/bind-routes.js';
 import { definitionRoutes } from './routes/definition-routes.js';
@@ -46,6 +46,15 @@ const serviceRoutes: Route[] = [
     access: ANY_ROLE,
     contentType: 'text/plain; version=0.0.4',
     handle: ({ metrics }) => metrics.scrape(),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/checkup',
+    summary: 'Check this node and what it depends on. It calls each remote and the mail server.',
+    access: OPERATOR,
+    unlimitedOnly: true,
+    answer: 'checkup',
+    handle: ({ engine }) => engine.checkUp(),
   }),
   route({
     method: 'get',

@@ -21,6 +21,8 @@ export interface HttpAnswer {
   status: number;
   contentType: string;
   retryAfter: string | undefined;
+  /** The Date header. */
+  date?: string;
   /** How many messages it takes in one call, if it says. */
   batchLimit?: number;
   text: string;
@@ -75,11 +77,13 @@ export const httpExchange: Exchange = async ({ method, url, headers, body, deadl
       'content-type': contentType = '',
       'retry-after': retryAfter,
       'batch-limit': limit,
+      date,
     } = response.headers as Record<string, string | undefined>;
     return {
       status: response.status,
       contentType,
       retryAfter,
+      date,
       batchLimit: Math.floor(Number(limit)) || undefined,
       text: response.data as string,
     };

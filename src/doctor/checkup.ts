@@ -1,0 +1,53 @@
+import type { EmailPolicy } from '../email/email.js';
+import type { Mailer } from '../email/mailer.js';
+import { messageOf } from '../errors.js';
+import type { OutboxDesk } from '../outbox/outbox-desk.js';
+import type { Horizon, PlanPolicy } from '../plans/horizon.js';
+import type { Checkup, Finding } from '../schema-types.js';
+import type { RemoteLink } from '../shadows/remote-link.js';
+import type { Remotes } from '../shadows/remotes.js';
+import type { Database } from '../storage/database.js';
+import type { Clock } from '../time/clock.js';
+import { checkDatabase, checkDatabaseClock } from './check-database.js';
+import { checkExpiry } from './check-expiry.js';
+import { checkMail } from './check-mail.js';
+import { checkBacklogs, checkRemoteClocks, checkRemotes } from './check-peers.js';
+import { checkCalendars, checkPlan } from './check-plan.js';
+import { type Verdict, problem } from './verdicts.js';
+
+/** What is looked at. */
+export interface Checked {
+  database: Database;
+  horizon: Horizon;
+  policy: PlanPolicy;
+  remotes: Remotes;
+  link: RemoteLink;
+  outboxDesk: OutboxDesk;
+  mailer: Mailer;
+  email: EmailPolicy;
+  certificateEndsAt: Date | undefined;
+}
+
+/** The checks run side by side. One that fails is a finding, and hides no other. */
+export async function checkUp(parts: Checked, clock: Clock): Promise<Checkup> {
+  const { database, policy } = parts;
+  const [{ db }, now] = [database, clock.now()];
+  const checks: [Finding['check'], Promise<Verdict[]>][] = [
+    ['database', checkDatabase(database)],
+    ['plan', parts.horizon.read().then((plan) => checkPlan(plan, policy, now))],
+    ['calendars', checkCalendars(db, policy, now)],
+    ['peers', checkRemotes(db, parts.remotes)],
+    ['peers', parts.outboxDesk.backlogs().then((backlogs) => checkBacklogs(backlogs, now))],
+    ['mail', checkMail(parts.mailer, parts.email)],
+    ['expiry', checkExpiry(db, parts.certificateEndsAt, now)],
+    ['clock', checkDatabaseClock(database, clock)],
+    ['clock', checkRemoteClocks(db, parts.link, clock)],
+  ];
+  const findings = checks.map(async ([check, running]) => {
+    const verdicts = await running.catch((error: unknown) => [
+      problem(`The check failed: ${messageOf(error)}`, "Run `shadowbind db status`, and look at the database's disk."),
+    ]);
+    return verdicts.map((verdict) => ({ check, ...verdict }));
+  });
+  return { findings: (await Promise.all(findings)).flat() };
+}
