@@ -101,7 +101,7 @@ export async function measureIdleDelays(subject, receiver, reports) {
     const report = { workstation: 'WS', stream: 'S0', job: 'QUIET', scheduledAt, status: i % 2 ? 'failed' : 'running' };
     const started = performance.now();
     const arrived = receiver.expect(1).then(() => delays.push(performance.now() - started));
-    await Promise.all([arrived, post(agent, `${subject.url}/v1/job-reports`, subject.adminToken, report)]);
+    await Promise.all([arrived, post(agent, `${subject.url}/v1/job-reports`, subject.hostToken, report)]);
   }
   agent.destroy();
   return delays;

@@ -81,9 +81,11 @@ export async function startShadowbind(
   for (let i = 0; i < streams.length; i += 500)
     await admin.call('POST', '/v1/definitions', { body: { streams: streams.slice(i, i + 500) } });
   const { token } = await admin.call('PUT', '/v1/engines/bench', { body: { notificationUrl: receiverUrl } });
+  const host = await admin.call('PUT', '/v1/tokens/host', { body: { role: 'REPORTER' } });
   return {
     ...service,
     token,
+    hostToken: host.token,
     adminToken,
     admin,
     /** Waits for the last deliveries to be recorded, which is part of what a bind costs. */
