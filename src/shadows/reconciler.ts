@@ -6,6 +6,7 @@ import { Loop } from '../runtime/loop.js';
 import type { Database } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
 import { SECOND, later } from '../time/durations.js';
+import { earlierOf } from '../time/instants.js';
 import { type AttemptRow, claimChecks, remotesDueForCheck, updateAttempt } from './attempt-store.js';
 import { type Attempts, CHECK_EVERY_MS } from './attempts.js';
 import { type RemoteLink, bindIn, isGone, isRefusal } from './remote-link.js';
@@ -52,12 +53,14 @@ export class Reconciler {
   }
 
   private async round(remoteId: number): Promise<void> {
-    const now = this.clock.now();
+    const started = this.clock.now();
     while (!this.stopping.signal.aborted) {
       const remote = await findRemoteById(this.database.db, remoteId);
-      const due = await this.database.transaction(({ db }) =>
-        claimChecks(db, remoteId, now, later(this.clock.now(), CHECK_EVERY_MS), READS_AT_ONCE),
-      );
+      const due = await this.database.transaction(({ db }) => {
+        const now = this.clock.now();
+        // If the clock is set back meanwhile, what has just been read must not count as due again.
+        return claimChecks(db, remoteId, earlierOf(started, now), later(now, CHECK_EVERY_MS), READS_AT_ONCE);
+      });
       if (due.length === 0) return;
       await Promise.all(due.map((attempt) => this.check(remoteId, remote, attempt)));
     }
