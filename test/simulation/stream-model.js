@@ -1,0 +1,69 @@
+import { DAY, MINUTE, spanOf } from './calendar.js';
+
+export const WEEKDAYS = ['SU', 'MO', 'TU', 'WE', 'TH', 'FR', 'SA'];
+
+/**
+ * What the manual says that a stream holds, given all that was done to it. It shares no code with src/. It is planned
+ * to the end and never purged, so an answer that a short plan or a purge has changed differs from its own.
+ */
+export class StreamModel {
+  instances = new Map();
+
+  constructor({ calendar, startOfDay, firstDate, cycle }, lastDate) {
+    Object.assign(this, { calendar, startOfDay, firstDate, lastDate });
+    this.#plan(cycle, -Infinity);
+  }
+
+  changeCycle(cycle, now) {
+    if (JSON.stringify(cycle) !== JSON.stringify(this.cycle))
+      this.#plan(cycle, this.calendar.dayAround(now, this.startOfDay)[1]);
+  }
+
+  add(time, isAdHoc) {
+    this.instances.set(time, { time, isAdHoc, isRemoved: false, statuses: new Map() });
+  }
+
+  #plan(cycle, from) {
+    this.cycle = cycle;
+    const times = new Set();
+    for (let date = this.firstDate; date <= this.lastDate; date += DAY) {
+      if (!cycle.days.includes(WEEKDAYS[new Date(date).getUTCDay()])) continue;
+      for (const at of cycle.at)
+        times.add(this.calendar.reaching(date + spanOf(at) + (at < this.startOfDay ? DAY : 0)));
+    }
+    for (const [time, instance] of this.instances) {
+      if (time < from || times.has(time) || instance.isAdHoc || instance.isRemoved || instance.statuses.size > 0)
+        continue;
+      instance.isRemoved = true;
+      this.instances.delete(time);
+    }
+    for (const time of times) if (time >= from && !this.instances.has(time)) this.add(time, false);
+  }
+
+  windowOf({ at, criteria, calendar }) {
+    if (criteria.type === 'closest-preceding') return [-Infinity, at];
+    if (criteria.type === 'relative') return [at + spanOf(criteria.from), at + spanOf(criteria.to)];
+    if (criteria.type === 'same-day') {
+      const [start, next] = this.calendar.dayAround(at, this.startOfDay);
+      return [start, next - 1];
+    }
+    const wall = (time, days) => calendar.reaching(calendar.dateAt(at) + days * DAY + spanOf(time));
+    return [wall(criteria.from, criteria.fromDays), wall(criteria.to, criteria.toDays) + MINUTE - 1];
+  }
+
+  /** The right instance, if there is one. It may be a deleted one. */
+  match(question) {
+    const [from, to] = this.windowOf(question);
+    const inWindow = [...this.instances.keys()].filter((time) => from <= time && time <= to).sort((a, b) => a - b);
+    return this.instances.get(inWindow.findLast((time) => time <= question.at) ?? inWindow[0]);
+  }
+}
+
+/** The statuses that a bind to this job may show. `*` is asked only of streams whose jobs are LOAD and POST. */
+export function statusesOf({ statuses }, job) {
+  if (job !== '*') return [statuses.get(job) ?? 'waiting'];
+  const both = [statuses.get('LOAD'), statuses.get('POST')];
+  if (both.every((status) => status === 'succeeded')) return ['succeeded'];
+  const ending = ['failed', 'cancelled'].find((status) => both.includes(status));
+  return ending ? [ending] : ['waiting', 'running'];
+}
