@@ -5,7 +5,8 @@ const RFC_3339 =
 
 export function isInstant(text: string): boolean {
   const date = RFC_3339.exec(text)?.[1];
-  return date !== undefined && isDate(date);
+  // Also in UTC, as that is how it is given back.
+  return date !== undefined && isDate(date) && isDate(parseInstant(text).toISOString().slice(0, 10));
 }
 
 /** Reads a time that has passed `isInstant`, cut to milliseconds. */

@@ -41,6 +41,7 @@ describe('the HTTP API', () => {
       [400, /list is empty/, 'POST', '/v1/binds', '[]'],
       [400, /Expected an object/, 'POST', '/v1/binds/explain', '['.repeat(100_000) + ']'.repeat(100_000)],
       [400, /missing/, 'POST', '/v1/binds'],
+      [400, /^before/, 'POST', '/v1/plan/purge', { before: '1900-01-01T00:00:00+23:59' }],
       [413, /larger than 1 MiB/, 'POST', '/v1/binds', `"${'x'.repeat(1024 * 1024)}"`],
       [400, /cannot be read/, 'GET', '/v1/streams/%E0%A4/x'],
       [400, /^limit: .*at most 1000/, 'GET', '/v1/streams?limit=1001'],

@@ -54,7 +54,7 @@ export class SchemaValues {
         NOW,
         '2027-03-08T08:00:00.1234+05:45',
         '2999-12-01T23:59:59-23:59',
-        '1900-02-01T00:00:00+23:59',
+        '1900-01-01T00:00:00+23:59',
       ],
       'time-zone': ['UTC', 'Europe/Berlin', 'Pacific/Apia'],
       'http-url': [url],
