@@ -3,9 +3,8 @@ import type { Scope } from '../access/scope.js';
 import { BindStatus } from '../protocol/bind-states.js';
 import type { Bind, PageQuery } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
-import { type Page, mapPage, readPage } from '../storage/pages.js';
+import { type Page, mapPage, readNewestPage, readPageByTime } from '../storage/pages.js';
 import type { Tables } from '../storage/tables.js';
-import type { BindRow } from './bind-store.js';
 import { bindView } from './bind-view.js';
 
 export type BindGroup = 'all' | 'open' | 'failed';
@@ -23,28 +22,15 @@ export async function listNewestBinds(
   page: PageQuery,
   failedSince = new Date(0),
 ): Promise<Page<BoardBind>> {
-  const read = (
-    before: [number, number] | undefined,
-    count: number,
-  ): Promise<(BindRow & { caller: string | null })[]> => {
-    let query =
-      group === 'failed' ? failedBinds(db, scope, failedSince).orderBy('finished_at', 'desc') : visible(db, scope);
-    if (group === 'open') query = query.where('finished_at', 'is', null);
-    if (before && group === 'failed') {
-      const time = new Date(before[0]);
-      query = query
-        .where('finished_at', '<=', time)
-        .where((eb) => eb.or([eb('finished_at', '<', time), eb('binds.id', '<', before[1])]));
-    } else if (before) query = query.where('binds.id', '<', before[1]);
-    return query
-      .leftJoin('callers', 'callers.id', 'caller_id')
-      .selectAll('binds')
-      .select('callers.name as caller')
-      .orderBy('binds.id', 'desc')
-      .limit(count)
-      .execute();
-  };
-  const rows = await readPage(page, 2, (row): [number, number] => [+(row.finished_at ?? 0), row.id], read);
+  let binds = group === 'failed' ? failedBinds(db, scope, failedSince) : visible(db, scope);
+  if (group === 'open') binds = binds.where('finished_at', 'is', null);
+  const query = binds
+    .leftJoin('callers', 'callers.id', 'caller_id')
+    .selectAll('binds')
+    .select('callers.name as caller');
+  const rows = await (group === 'failed'
+    ? readPageByTime(query, page, 'desc', ['finished_at', 'binds.id'], (row) => row.finished_at!)
+    : readNewestPage(query, page, 'binds.id'));
   return mapPage(rows, (row) => ({ ...bindView(row), caller: row.caller }));
 }
 

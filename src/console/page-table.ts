@@ -21,7 +21,7 @@ import { editTaskPage, newTaskPage } from './pages/task-form.js';
 import { taskPage, taskVersionPage } from './pages/task.js';
 import { tasksPage } from './pages/tasks.js';
 import { tokensPage } from './pages/tokens.js';
-import { failedJobsPage, heldPage, latePages, stalledPage, waitingPage } from './pages/waiting.js';
+import { waitingPages } from './pages/waiting.js';
 
 export const PAGES: readonly ConsolePage[] = [
   overviewPage,
@@ -29,11 +29,7 @@ export const PAGES: readonly ConsolePage[] = [
   streamPage,
   instanceAtPage,
   instancePage,
-  waitingPage,
-  heldPage,
-  ...latePages,
-  stalledPage,
-  failedJobsPage,
+  ...waitingPages,
   bindsPage,
   bindPage,
   explainPage,

@@ -1,6 +1,6 @@
 import type { MessageState, PageQuery } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
-import { type Page, readPageById } from '../storage/pages.js';
+import { type Page, readNewestPage } from '../storage/pages.js';
 import type { OutboxMessage } from './courier.js';
 
 export interface Backlog {
@@ -40,10 +40,8 @@ export function listNewestMessages(
   filter: { state?: MessageState; queue?: string },
   page: PageQuery,
 ): Promise<Page<OutboxMessage>> {
-  let query = db.selectFrom('outbox').selectAll().orderBy('id', 'desc');
+  let query = db.selectFrom('outbox').selectAll();
   if (filter.queue !== undefined) query = query.where('queue', '=', filter.queue);
   if (filter.state !== undefined) query = query.where('state', '=', filter.state).where('finished_at', 'is', null);
-  return readPageById(page, (before, count) =>
-    (before > 0 ? query.where('id', '<', before) : query).limit(count).execute(),
-  );
+  return readNewestPage(query, page);
 }

@@ -1,8 +1,10 @@
 import type { Scope } from '../access/scope.js';
 import type { Timeline } from '../matching/choose-instance.js';
 import { type StreamName, nameKey, streamKey } from '../names.js';
+import type { PageQuery } from '../schema-types.js';
 import { batches, deleteBatches, rowBatches } from '../storage/batches.js';
 import type { Queries, Row } from '../storage/database.js';
+import { type Page, readPageByTime } from '../storage/pages.js';
 import { prepared } from '../storage/prepared.js';
 import { deleteJobs } from './job-store.js';
 import type { StreamRow } from './stream-store.js';
@@ -157,9 +159,8 @@ export function listInstances(
   db: Queries,
   scope: Scope,
   filter: InstanceFilter,
-  after: [time: number, id: number] | undefined,
-  count: number,
-): Promise<NamedInstance[]> {
+  page: PageQuery,
+): Promise<Page<NamedInstance>> {
   const { id, workstation, stream, from, to } = filter;
   let query = db
     .selectFrom('instances')
@@ -177,11 +178,5 @@ export function listInstances(
   }
   if (from) query = query.where('scheduled_at', '>=', from);
   if (to) query = query.where('scheduled_at', '<=', to);
-  if (after) {
-    const time = new Date(after[0]);
-    query = query
-      .where('scheduled_at', '>=', time)
-      .where((eb) => eb.or([eb('scheduled_at', '>', time), eb('instances.id', '>', after[1])]));
-  }
-  return query.orderBy('scheduled_at').orderBy('instances.id').limit(count).execute();
+  return readPageByTime(query, page, 'asc', ['scheduled_at', 'instances.id'], (row) => row.scheduled_at);
 }

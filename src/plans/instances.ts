@@ -4,7 +4,7 @@ import { type StreamName, didYouMean, streamLabel } from '../names.js';
 import type { Instance, InstanceQuery, NewInstance } from '../schema-types.js';
 import type { Database, Queries, Transaction } from '../storage/database.js';
 import { toJson } from '../storage/json-columns.js';
-import { type Page, readPage } from '../storage/pages.js';
+import type { Page } from '../storage/pages.js';
 import { parseInstant, parseOptionalInstant, showInstant } from '../time/instants.js';
 import { checkJobNames } from './check-jobs.js';
 import { readDefinition } from './definition-store.js';
@@ -37,12 +37,7 @@ export class Instances {
     const { db } = this.database;
     const { workstation, stream } = query;
     const filter = { workstation, stream, from: parseOptionalInstant(query.from), to: parseOptionalInstant(query.to) };
-    const { items, next } = await readPage<store.NamedInstance, [number, number]>(
-      query,
-      2,
-      (row) => [+row.scheduled_at, row.id],
-      (after, count) => store.listInstances(db, scope, filter, after, count),
-    );
+    const { items, next } = await store.listInstances(db, scope, filter, query);
     return { items: await this.views(db, scope, items), next };
   }
 
@@ -160,7 +155,7 @@ export class Instances {
 }
 
 async function requireInstance(db: Queries, scope: Scope, id: number): Promise<store.NamedInstance> {
-  const [instance] = await store.listInstances(db, scope, { id }, undefined, 1);
+  const [instance] = (await store.listInstances(db, scope, { id }, {})).items;
   if (!instance) throw new Refusal('not-found', `There is no such instance. List the instances to see their ids.`);
   return instance;
 }

@@ -2,9 +2,11 @@ import { csvText } from '../csv/csv-text.js';
 import { Refusal } from '../errors.js';
 import { BATCH_SIZE } from '../storage/batches.js';
 import type { Queries } from '../storage/database.js';
+import type { Page } from '../storage/pages.js';
 import { type Day, formatDay, isDate, parseDay } from '../time/days.js';
 import { DAY } from '../time/durations.js';
 import type { LogRow } from './log-entries.js';
+import { listLog } from './log-pages.js';
 
 const COLUMNS: Record<string, (row: LogRow) => string | null> = {
   'Date & Time': (row) => row.logged_at.toISOString().slice(0, 19).replace('T', ' '),
@@ -47,32 +49,21 @@ export async function readLogFile(
 ): Promise<AsyncIterable<string>> {
   const date = /^log\.(.+)\.csv$/.exec(name)?.[1] ?? '';
   const day = name === 'log.csv' ? dayOf(now) : isDate(date) ? parseDay(date) : undefined;
-  const first = day === undefined ? [] : await entriesOf(db, day);
-  if (day === undefined || (first.length === 0 && day !== dayOf(now)))
+  const first = day === undefined ? undefined : await entriesOf(db, day);
+  if (day === undefined || !first || (first.items.length === 0 && day !== dayOf(now)))
     throw new Refusal(
       'not-found',
       `The scheduler log has no file "${name}". List the files to see which days are kept.`,
     );
   return (async function* () {
     yield csvText([Object.keys(COLUMNS)]);
-    for (let rows = first; rows.length > 0; rows = await entriesOf(db, day, rows.at(-1))) {
-      yield csvText(rows.filter(keep).map((row) => Object.values(COLUMNS).map((cell) => cell(row))));
+    for (let page = first; ; page = await entriesOf(db, day, page.next)) {
+      yield csvText(page.items.filter(keep).map((row) => Object.values(COLUMNS).map((cell) => cell(row))));
+      if (page.next === null) return;
     }
   })();
 }
 
-/** Newest first. */
-function entriesOf(db: Queries, day: Day, after?: LogRow): Promise<LogRow[]> {
-  const query = db
-    .selectFrom('scheduler_log')
-    .selectAll()
-    .where('logged_at', '>=', new Date(day * DAY))
-    .orderBy('logged_at', 'desc')
-    .orderBy('id', 'desc')
-    .limit(BATCH_SIZE);
-  if (!after) return query.where('logged_at', '<', new Date((day + 1) * DAY)).execute();
-  return query
-    .where('logged_at', '<=', after.logged_at)
-    .where((eb) => eb.or([eb('logged_at', '<', after.logged_at), eb('id', '<', after.id)]))
-    .execute();
+function entriesOf(db: Queries, day: Day, cursor?: string): Promise<Page<LogRow>> {
+  return listLog(db, new Date(day * DAY), new Date((day + 1) * DAY), { limit: BATCH_SIZE, cursor });
 }

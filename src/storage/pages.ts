@@ -40,6 +40,18 @@ export function readPageById<Row extends { id: number }>(
   );
 }
 
+/** The highest id first. */
+export function readNewestPage<DB, Table extends keyof DB, Row extends { id: number }>(
+  query: SelectQueryBuilder<DB, Table, Row>,
+  page: PageQuery,
+  idColumn = 'id',
+): Promise<Page<Row>> {
+  const id = sql.ref(idColumn);
+  return readPageById(page, (lastId, count) =>
+    (lastId ? query.where(id, '<', lastId) : query).orderBy(id, 'desc').limit(count).execute(),
+  );
+}
+
 /** In the order of a time and then an id, whose columns are given as the query names them. */
 export function readPageByTime<DB, Table extends keyof DB, Row extends { id: number }>(
   query: SelectQueryBuilder<DB, Table, Row>,

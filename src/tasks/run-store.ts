@@ -1,7 +1,8 @@
 import type { Insertable } from 'kysely';
-import type { RunStatus } from '../schema-types.js';
+import type { PageQuery, RunStatus } from '../schema-types.js';
 import { DELETE_BATCH_SIZE, batches } from '../storage/batches.js';
 import type { Queries, Row } from '../storage/database.js';
+import { type Page, readNewestPage } from '../storage/pages.js';
 import type { Tables } from '../storage/tables.js';
 
 export type RunRow = Row<'runs'>;
@@ -161,14 +162,12 @@ export async function hasEarlierLaunch(db: Queries, streamId: number, before: Da
 export function listRuns(
   db: Queries,
   filter: { taskId?: number; status?: RunStatus },
-  beforeId: number,
-  count: number,
-): Promise<RunRow[]> {
+  page: PageQuery,
+): Promise<Page<RunRow>> {
   let query = db.selectFrom('runs').selectAll();
-  if (beforeId > 0) query = query.where('id', '<', beforeId);
   if (filter.taskId !== undefined) query = query.where('task_id', '=', filter.taskId);
   if (filter.status !== undefined) query = query.where('status', '=', filter.status);
-  return query.orderBy('id', 'desc').limit(count).execute();
+  return readNewestPage(query, page);
 }
 
 export async function deleteFinishedRuns(db: Queries, which: { taskId: number } | { before: Date }): Promise<number> {

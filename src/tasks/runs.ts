@@ -86,7 +86,7 @@ export class Runs {
       status: query.status,
       taskId: query.task === undefined ? undefined : (await requireTask(db, query.task)).id,
     };
-    const { items, next } = await readPageById(query, (before, count) => store.listRuns(db, filter, before, count));
+    const { items, next } = await store.listRuns(db, filter, query);
     return { items: await this.views(db, principal, items), next };
   }
 
