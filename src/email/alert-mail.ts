@@ -7,7 +7,7 @@ import type { Outbox } from '../outbox/outbox.js';
 import { BATCH_SIZE } from '../storage/batches.js';
 import type { Database, Queries, Transaction } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
-import { SECOND } from '../time/durations.js';
+import { MINUTE, SECOND } from '../time/durations.js';
 
 export interface AlertPolicy {
   to: string[];
@@ -64,8 +64,11 @@ export class AlertMail {
     return alerts.length > 0;
   }
 
-  private dueAt({ since = Infinity, lastSentAt = -Infinity }: Digest): number {
-    return Math.max(since + GATHER_MS, lastSentAt + this.policy.everyMs);
+  private dueAt({ since, lastSentAt = -Infinity }: Digest): number {
+    // A time in the future is from a clock that has since been set back, and must not put the e-mail off.
+    const limit = +this.clock.now() + MINUTE;
+    const past = (time: number): number => (time > limit ? -Infinity : time);
+    return since === undefined ? Infinity : Math.max(past(since) + GATHER_MS, past(lastSentAt) + this.policy.everyMs);
   }
 
   /** One full mailbox must not keep the others from hearing. */

@@ -47,7 +47,7 @@ export class Lane {
   private lookAt: Date | undefined = new Date(0);
   private isBehind = true;
   private unanswered = 0;
-  private restUntil = new Date(0);
+  private lastRoundAt = new Date(0);
 
   constructor(
     private readonly destination: string,
@@ -111,7 +111,7 @@ export class Lane {
 
   private async pass(): Promise<Date | undefined> {
     await this.send();
-    const lookAt = this.lookAt && this.isSilent ? laterOf(this.lookAt, this.restUntil) : this.lookAt;
+    const lookAt = this.nextLook();
     // Started together, so that on SQLite they share a commit.
     const recording = this.attempts.write().then((dueAt) => dueAt && this.lookBy(dueAt));
     const looking = lookAt && lookAt <= this.clock.now() && this.space > 0 ? this.look() : undefined;
@@ -119,8 +119,13 @@ export class Lane {
     await Promise.all([recording, looking]);
     await this.send();
     // A full lane is woken by the next answer.
-    if (this.space <= 0) return undefined;
-    return this.lookAt && this.isSilent ? laterOf(this.lookAt, this.restUntil) : this.lookAt;
+    return this.space > 0 ? this.nextLook() : undefined;
+  }
+
+  private nextLook(): Date | undefined {
+    // A round in the future means that the clock has been set back.
+    const isResting = this.isSilent && this.lastRoundAt <= this.clock.now();
+    return this.lookAt && isResting ? laterOf(this.lookAt, later(this.lastRoundAt, SECOND)) : this.lookAt;
   }
 
   private async look(): Promise<void> {
@@ -132,7 +137,7 @@ export class Lane {
         return store.claimDue(db, { destination, now, until: later(now, CLAIM_MS), claim: randomUUID(), count });
       });
       this.take(claimed);
-      if (claimed.length > 0) this.restUntil = later(clock.now(), SECOND);
+      if (claimed.length > 0) this.lastRoundAt = clock.now();
       this.isBehind = claimed.length === count;
       const dueAt = this.isBehind ? clock.now() : (await store.nextDue(database.db, { destination }))[0]?.due_at;
       // What is due and yet could not be claimed is locked by another transaction.

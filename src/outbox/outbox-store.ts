@@ -180,6 +180,17 @@ export const nextDue = prepared((db, { destination }: { destination: string }) =
     .limit(1),
 );
 
+export const anyDueAfter = prepared((db, { destination, limit }: { destination: string; limit: Date }) =>
+  db.selectFrom('outbox').select('id').where('destination', '=', destination).where('due_at', '>', limit).limit(1),
+);
+
+/** Claims stay, as their deliveries may be under way. Returns how many it moved. */
+export async function bringForward(db: Queries, destination: string, limit: Date, dueAt: Date): Promise<number> {
+  const far = db.selectFrom('outbox').select('id').where('destination', '=', destination).where('due_at', '>', limit);
+  const update = db.updateTable('outbox').set({ due_at: dueAt }).where('due_at', '>', limit);
+  return (await update.where('id', 'in', far.limit(DELETE_BATCH_SIZE)).returning('id').execute()).length;
+}
+
 /** Steps from one destination to the next, so that a long backlog costs no more than a short one. */
 export const nextDestination = prepared((db, { after }: { after: string }) =>
   db

@@ -2,13 +2,14 @@ import { randomUUID } from 'node:crypto';
 import type { RaiseAlert } from '../alerts/raise-alert.js';
 import type { Log } from '../runtime/log.js';
 import { Loop } from '../runtime/loop.js';
+import { drain } from '../storage/batches.js';
 import type { Database, Transaction } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
-import { SECOND, later } from '../time/durations.js';
+import { MINUTE, SECOND, later } from '../time/durations.js';
 import { type Courier, type CourierKind, type OutboxMessage, parseDestination } from './courier.js';
 import { CLAIM_MS, Lane } from './lane.js';
 import * as store from './outbox-store.js';
-import { PATIENCE_MS } from './retry-policy.js';
+import { MAX_RETRY_AFTER_MS, PATIENCE_MS } from './retry-policy.js';
 
 export interface NewMessage {
   destination: string;
@@ -140,7 +141,18 @@ export class Outbox {
       const [next] = await store.nextDestination(this.database.db, { after });
       if (!next) return;
       if (!this.lanes.has(next.destination) || next.due_at! <= this.clock.now()) this.wake(next.destination);
+      await this.mendSetBack(next.destination);
       after = next.destination;
     }
+  }
+
+  /** No retry is put off this far, unless the clock has been set back since. It would then wait for as long as that. */
+  private async mendSetBack(destination: string): Promise<void> {
+    const now = this.clock.now();
+    const [limit, dueAt] = [later(now, MAX_RETRY_AFTER_MS + MINUTE), later(now, CLAIM_MS)];
+    if ((await store.anyDueAfter(this.database.db, { destination, limit })).length === 0) return;
+    await drain(() =>
+      this.database.transaction(({ db }) => store.bringForward(db, destination, limit, dueAt), 'background'),
+    );
   }
 }

@@ -4,7 +4,7 @@ import { DAY, MINUTE, SECOND } from '../time/durations.js';
 export const PATIENCE_MS = 5 * DAY;
 
 const MAX_BACKOFF_MS = MINUTE;
-const MAX_RETRY_AFTER_MS = 10 * MINUTE;
+export const MAX_RETRY_AFTER_MS = 10 * MINUTE;
 
 /** The wait after a message's nth failure in a row. `jitter` is from 0 to 1. */
 export function retryDelay(failures: number, retryAfter: string | undefined, now: Date, jitter: number): number {

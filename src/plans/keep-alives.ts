@@ -20,6 +20,7 @@ export class KeepAlives {
   readonly loop: Loop;
   /** The present spell in which this node has been up and its database has answered. */
   private spell: { from: Date; to: Date } | undefined;
+  private hasMissedOne = false;
 
   constructor(
     private readonly database: Database,
@@ -41,27 +42,36 @@ export class KeepAlives {
   }
 
   async hear(scope: Scope, runId: string): Promise<KeepAliveResult> {
-    const running = await this.database.transaction(async (tx) => {
-      let isRunning = false;
-      for (const { id, instance_id } of await findJobsOfRun(tx.db, runId)) {
-        const instance = await findInstance(tx.db, instance_id);
-        const target = instance && (await lockJob(tx.db, instance.stream_id, id));
-        if (target?.job.run_id !== runId || !inScope(scope, target.stream.workstation)) continue;
-        if (target.job.status !== 'running' && !target.job.is_abandoned) continue;
-        await this.statuses.keepAlive(tx, target, this.nextLimit());
-        isRunning = true;
-      }
-      return isRunning;
-    });
-    return { running, keepAliveSeconds: this.everySeconds };
+    try {
+      const running = await this.database.transaction((tx) => this.renew(tx, scope, runId));
+      return { running, keepAliveSeconds: this.everySeconds };
+    } catch (error) {
+      // As on a full disk, where the loop's reads still work.
+      this.hasMissedOne = true;
+      throw error;
+    }
+  }
+
+  /** Returns whether the run still has a job. */
+  private async renew(tx: Transaction, scope: Scope, runId: string): Promise<boolean> {
+    let isRunning = false;
+    for (const { id, instance_id } of await findJobsOfRun(tx.db, runId)) {
+      const instance = await findInstance(tx.db, instance_id);
+      const target = instance && (await lockJob(tx.db, instance.stream_id, id));
+      if (target?.job.run_id !== runId || !inScope(scope, target.stream.workstation)) continue;
+      if (target.job.status !== 'running' && !target.job.is_abandoned) continue;
+      await this.statuses.keepAlive(tx, target, this.nextLimit());
+      isRunning = true;
+    }
+    return isRunning;
   }
 
   /** Silence counts only after a whole lease in which a keep-alive could have been heard. */
   private async pass(): Promise<Date | undefined> {
-    const [now, last] = [this.clock.now(), this.spell];
+    const [now, last] = [this.clock.now(), this.hasMissedOne ? undefined : this.spell];
     // A gap means that the process was frozen or its clock has jumped.
     const from = last && Math.abs(+now - +last.to) <= this.leaseMs / 2 ? last.from : now;
-    this.spell = undefined;
+    [this.spell, this.hasMissedOne] = [undefined, false];
     const silent = await findSilentJobs(this.database.db, now, ABANDONED_A_PASS);
     const due = +now - +from >= this.leaseMs ? silent : [];
     for (const { id, stream_id } of due) await this.database.transaction((tx) => this.abandon(tx, stream_id, id, now));

@@ -1,4 +1,4 @@
-import { batches } from '../storage/batches.js';
+import { DELETE_BATCH_SIZE, batches } from '../storage/batches.js';
 import type { Queries, Row } from '../storage/database.js';
 
 export type AttemptRow = Row<'shadow_attempts'>;
@@ -101,12 +101,24 @@ export async function claimChecks(
     .execute();
 }
 
-export async function remotesDueForCheck(db: Queries, now: Date): Promise<number[]> {
+/** For checks past `limit`, where only a clock that has since been set back could have put them. */
+export async function bringChecksForward(db: Queries, remoteId: number, limit: Date, now: Date): Promise<number> {
+  const far = db
+    .selectFrom('shadow_attempts')
+    .select('id')
+    .where('remote_id', '=', remoteId)
+    .where('check_at', '>', limit);
+  const update = db.updateTable('shadow_attempts').set({ check_at: now }).where('check_at', '>', limit);
+  return (await update.where('id', 'in', far.limit(DELETE_BATCH_SIZE)).returning('id').execute()).length;
+}
+
+export async function remotesDueForCheck(db: Queries, now: Date, limit: Date): Promise<number[]> {
   const rows = await db
     .selectFrom('shadow_attempts')
     .select('remote_id')
     .distinct()
-    .where('check_at', '<=', now)
+    .where('check_at', 'is not', null)
+    .where((eb) => eb('check_at', '<=', now).or('check_at', '>', limit))
     .execute();
   return rows.map(({ remote_id }) => remote_id!);
 }

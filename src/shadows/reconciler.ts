@@ -3,16 +3,25 @@ import { describeFailure } from '../protocol/exchange.js';
 import { apiPath } from '../protocol/urls.js';
 import type { Log } from '../runtime/log.js';
 import { Loop } from '../runtime/loop.js';
+import { drain } from '../storage/batches.js';
 import type { Database } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
 import { SECOND, later } from '../time/durations.js';
 import { earlierOf } from '../time/instants.js';
-import { type AttemptRow, claimChecks, remotesDueForCheck, updateAttempt } from './attempt-store.js';
+import {
+  type AttemptRow,
+  bringChecksForward,
+  claimChecks,
+  remotesDueForCheck,
+  updateAttempt,
+} from './attempt-store.js';
 import { type Attempts, CHECK_EVERY_MS } from './attempts.js';
 import { type RemoteLink, bindIn, isGone, isRefusal } from './remote-link.js';
 import { type RemoteRow, findRemoteById } from './remote-store.js';
 
 const READS_AT_ONCE = 16;
+/** With room for the clocks of other nodes. */
+const FURTHEST_CHECK_MS = 2 * CHECK_EVERY_MS;
 
 /** Reads open binds now and then, so that a lost notification or a restored remote leaves no shadow waiting. */
 export class Reconciler {
@@ -43,7 +52,8 @@ export class Reconciler {
   }
 
   private async startRounds(): Promise<undefined> {
-    for (const remoteId of await remotesDueForCheck(this.database.db, this.clock.now())) {
+    const now = this.clock.now();
+    for (const remoteId of await remotesDueForCheck(this.database.db, now, later(now, FURTHEST_CHECK_MS))) {
       if (this.rounds.has(remoteId)) continue;
       const round = this.round(remoteId)
         .catch((error: unknown) => this.log.error({ err: error }, 'reading binds failed and will be retried'))
@@ -54,6 +64,8 @@ export class Reconciler {
 
   private async round(remoteId: number): Promise<void> {
     const started = this.clock.now();
+    const limit = later(started, FURTHEST_CHECK_MS);
+    await drain(() => this.database.transaction(({ db }) => bringChecksForward(db, remoteId, limit, started)));
     while (!this.stopping.signal.aborted) {
       const remote = await findRemoteById(this.database.db, remoteId);
       const due = await this.database.transaction(({ db }) => {

@@ -46,6 +46,15 @@ describe('alert e-mails', () => {
     expect(await subjects(BO)).to.deep.equal([subject, 'shadowbind: 3 binds failed']);
   });
 
+  it('are not put off for as long as the clock is set back', async () => {
+    await failBinds(1);
+    await delivered(2);
+    engine.clock.setBack(24 * 60 * MINUTE);
+    await failBinds(2);
+    await delivered(4);
+    expect(engine.clock.time).to.be.below(Date.parse(NOW) - 12 * 60 * MINUTE);
+  });
+
   it('do not pile up while the mail server is down, and outlast a restart', async () => {
     mail.onMail = () => reply(421, 'Down');
     for (let i = 0; i < 4; i += 1) {

@@ -76,6 +76,18 @@ describe('notifications', () => {
     await engine.refused(409, /Only a parked/, 'POST', `/v1/outbox/${parked.id}/replay`);
   });
 
+  it('are not put off for as long as the clock is set back, even for a receiver that was silent', async () => {
+    peer.answer = (response) => response.destroy();
+    const binds = await Promise.all([peer.bind('S', NOW), peer.bind('S', NOW)]);
+    for (const bind of binds) await tried(bind, 1);
+    for (const lane of engine.engine.outbox.lanes.values())
+      Object.assign(lane, { unanswered: 1000, lastRoundAt: engine.clock.now() });
+    engine.clock.setBack(DAY);
+    peer.answer = answerWith(204);
+    await engine.after(1000, async () => (await engine.items('/v1/outbox?state=delivered')).length === 2);
+    expect(engine.clock.time).to.be.below(Date.parse(NOW) - DAY / 2);
+  });
+
   it('outlast a restart', async () => {
     peer.answer = answerWith(503);
     const bind = await peer.bind('S', NOW);

@@ -79,6 +79,18 @@ describe('a job whose host sends keep-alives', () => {
           .then(() => engine.start()),
     ],
     ['was frozen', async () => pass(0).then(() => engine.clock.advance(3_600_000))],
+    [
+      'could not store a keep-alive',
+      async () => {
+        await pass(50);
+        const { transaction } = engine.database;
+        engine.expectsErrors = true;
+        engine.database.transaction = () => Promise.reject(new Error('The disk is full.'));
+        expect((await engine.call('POST', '/v1/keep-alives', { runId })).status).to.equal(500);
+        engine.database.transaction = transaction;
+        await pass(10);
+      },
+    ],
   ])
     it(`gets a whole lease after the service ${what}`, async () => {
       await outage();

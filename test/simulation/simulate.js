@@ -47,8 +47,6 @@ async function recover(site) {
   const { world, owner } = site;
   world.note('the faults stop');
   Object.assign(world.network, { faultRate: 0, cutOff: new Set() });
-  // What was put off by a clock that ran ahead stays put off until that time has truly come.
-  world.clock.advance(Math.max(0, ...world.machines.map(({ furthest }) => furthest - world.clock.time)));
   for (const machine of world.machines) Object.assign(machine, { skew: 0, fault: undefined });
   for (const machine of world.machines) {
     if (!machine.isUp) await machine.start();

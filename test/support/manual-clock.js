@@ -23,6 +23,12 @@ export class ManualClock {
     }
   }
 
+  /** Timers keep their delays, as real ones do. */
+  setBack(ms) {
+    this.time -= ms;
+    for (const timer of this.#timers) timer.at -= ms;
+  }
+
   set(time) {
     this.advance(Date.parse(time) - this.time);
   }

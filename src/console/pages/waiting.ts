@@ -122,7 +122,15 @@ function listPage<T>(list: WaitingList<T>): ConsolePage & { tab: string } {
     async show(visit) {
       const found = await readListing(visit, { read: list.read(visit), words: (item) => list.words(item) });
       const rows = await list.table(visit, found.items);
-      return { title, lead, tools: tabs(visit), body: card(order, listing(visit, found, { search, none }, () => rows)) };
+      return {
+        title,
+        lead,
+        tools: tabs(visit),
+        body: card(
+          order,
+          listing(visit, found, { search, none }, () => rows),
+        ),
+      };
     },
   };
 }

@@ -18,8 +18,16 @@ export const waitingRoutes: Route[] = [
   ),
   lateRoute('/v1/late-jobs', 'late', 'List the jobs that are past their deadlines, latest first.'),
   lateRoute('/v1/overdue-binds', 'overdue-bind', 'List the overdue binds to jobs that have no deadline, latest first.'),
-  lateRoute('/v1/overdue-shadows', 'overdue-shadow', 'List the overdue shadow jobs that have no deadline, latest first.'),
-  stallRoute('/v1/held-instances', 'held', 'List the instances that follow something in another stream which has no match.'),
+  lateRoute(
+    '/v1/overdue-shadows',
+    'overdue-shadow',
+    'List the overdue shadow jobs that have no deadline, latest first.',
+  ),
+  stallRoute(
+    '/v1/held-instances',
+    'held',
+    'List the instances that follow something in another stream which has no match.',
+  ),
   stallRoute(
     '/v1/stalled-instances',
     'idle',
@@ -32,7 +40,9 @@ function lateRoute(path: string, kind: LateKind, summary: string): Route {
 }
 
 function stallRoute(path: string, stall: Stall, summary: string): Route {
-  return listRoute(path, summary, 'stalled-instance', (db, scope, page, now) => listStalled(db, scope, stall, now, page));
+  return listRoute(path, summary, 'stalled-instance', (db, scope, page, now) =>
+    listStalled(db, scope, stall, now, page),
+  );
 }
 
 function listRoute<Item extends SchemaName>(
