@@ -17,7 +17,7 @@ export type Contents = Pick<StreamDefinition, 'jobs' | 'follows'> &
   Partial<Pick<StreamDefinition, 'deadline' | 'timeZone'>>;
 
 /** The names of the jobs that it follows in its own instance. */
-export function insideFollowsOf({ follows = [] }: JobDefinition): string[] {
+function insideFollowsOf({ follows = [] }: JobDefinition): string[] {
   return follows.filter((follow) => typeof follow === 'string');
 }
 

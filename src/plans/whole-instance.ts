@@ -8,7 +8,7 @@ export const WHOLE_INSTANCE_KEY = nameKey(WHOLE_INSTANCE);
 /** A job, or all of an instance's jobs as one. */
 export type AwaitedJob = Pick<JobRow, 'instance_id' | 'status' | 'return_code'>;
 
-export function wholeStatus(statuses: JobStatus[]): JobStatus {
+function wholeStatus(statuses: JobStatus[]): JobStatus {
   const only = (status: JobStatus): boolean => statuses.every((other) => other === status);
   if (statuses.includes('failed')) return 'failed';
   if (statuses.includes('cancelled')) return 'cancelled';

@@ -19,7 +19,7 @@ const DEFAULT_CATCH_UP = 10;
 const HELD_BECAUSE = { tsStopped: 'its mailing is stopped', tsComplete: 'its mailing has finished' };
 
 /** Of the times from `from` to now, those that get a run. */
-export function timesToRun(
+function timesToRun(
   { missed = 'once', maxCatchUp = DEFAULT_CATCH_UP }: Timed,
   times: DueTimes,
   from: Date,

@@ -5,7 +5,7 @@ import { ROUTES } from '../../src/http/route-table.ts';
 
 const PATTERNS = ROUTES.map((route) => [route, new RegExp(`^${route.path.replace(/\{(\w+)\}/g, '(?<$1>[^/]+)')}$`)]);
 
-export function problemAnswer(status, detail) {
+function problemAnswer(status, detail) {
   return { status, contentType: 'application/problem+json', text: JSON.stringify({ status, detail }) };
 }
 

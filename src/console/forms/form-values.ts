@@ -29,7 +29,7 @@ export function toValues(shape: Shape, value: unknown, name = ''): Values {
 }
 
 /** Empty fields are left out. Empty rows are taken out of `values` too, so that a fault's index finds its row. */
-export function fromValues(shape: Shape, values: Values, name = ''): unknown {
+function fromValues(shape: Shape, values: Values, name = ''): unknown {
   switch (kindOf(shape)) {
     case 'group': {
       const entries = propertiesOf(shape)

@@ -37,7 +37,7 @@ const TONES: Record<Status, Tone> = {
   tsFailed: 'bad',
 };
 
-export const BIND_WORDS: Record<BindState, [Tone, string]> = {
+const BIND_WORDS: Record<BindState, [Tone, string]> = {
   received: ['idle', 'Received'],
   'waiting-ltp': ['warn', 'Plan too short'],
   'bound-ltp': ['idle', 'Bound, long-term'],
