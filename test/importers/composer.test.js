@@ -8,6 +8,32 @@ const EXAMPLE = readFileSync('examples/workload-scheduler/export.txt', 'utf8');
 const SAME_DAY = { type: 'same-day' };
 
 describe('importing Workload Scheduler definitions', () => {
+  describe('DEADLINE', () => {
+    for (const [timing, clause, deadline, startOfDay = '00:00'] of [
+      ['ON MO AT 2200', '2330', '23:30'],
+      ['ON MO AT 2200', '0600 +1 DAYS', '06:00'],
+      ['ON MO AT 2200', '0500', '05:00', '06:00'],
+      ['ON MO (AT 0800) ON TU (AT 1000)', '1200', '12:00'],
+      ['ON MO AT 2200', '2330 +2 DAYS', '2d1h30m'],
+      ['ON MO AT 2200', '0600', undefined],
+      ['ON MO (AT 0800) ON TU (AT 1000)', '1200 +2 DAYS', undefined],
+      ['ON MO (AT 0800 EVERY 0100 EVERYENDTIME 1800)', '1200', undefined],
+      ['ON MO AT 0800', '1200 TZ Asia/Tokyo', undefined],
+      ['ON REQUEST', '1200', undefined],
+    ])
+      it(`${clause} after ${timing} is ${deadline ?? 'only counted'}`, () => {
+        const text = `SCHEDULE W#S ${timing} DEADLINE ${clause} : W#A DOCOMMAND "a" DEADLINE ${clause} END`;
+        const { stream, ignored } = imported(text, { startOfDay });
+        expect([stream.deadline, stream.jobs[0].deadline]).to.deep.equal([deadline, deadline]);
+        expect(ignored.DEADLINE).to.equal(deadline ? undefined : 2);
+      });
+
+    it('of a stream is only counted if a run cycle has its own', () => {
+      const { stream, ignored } = imported('SCHEDULE W#S ON MO (AT 0800 DEADLINE 0900) DEADLINE 2000 : W#A END');
+      expect([stream.deadline, ignored.DEADLINE]).to.deep.equal([undefined, 2]);
+    });
+  });
+
   describe('FOLLOWS', () => {
     const read = (ofJob, ofStream = '') =>
       imported(`SCHEDULE W#S ${ofStream} : W#A DOCOMMAND "a" W#B DOCOMMAND "b" ${ofJob} END
@@ -168,12 +194,13 @@ describe('importing Workload Scheduler definitions', () => {
         description: 'Nightly',
         timeZone: 'UTC',
         runCycles: [{ rule: 'FREQ=WEEKLY;BYDAY=MO' }],
+        deadline: '03:00',
         jobs: [{ name: 'J', description: 'Say "END"' }],
       },
       [],
     ]);
     const once =
-      '$PARM AFTER AT CARRYFORWARD CONFIRMED DEADLINE EVERY JSUNTIL LIMIT NEEDS ONUNTIL PROMPT RCCONDSUCC RECOVERY SCRIPTNAME STREAMLOGON TASKTYPE UNTIL';
+      '$PARM AFTER AT CARRYFORWARD CONFIRMED EVERY JSUNTIL LIMIT NEEDS ONUNTIL PROMPT RCCONDSUCC RECOVERY SCRIPTNAME STREAMLOGON TASKTYPE UNTIL';
     expect(ignored).to.deep.equal({
       OPENS: 2,
       PRIORITY: 2,

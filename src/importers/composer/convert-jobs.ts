@@ -13,7 +13,7 @@ export interface ConvertedJob {
   definition: JobDefinition;
 }
 
-const JOB_PARTS = ['AS', 'FOLLOWS', 'JOIN', 'DESCRIPTION', 'NOP'];
+const JOB_PARTS = ['AS', 'FOLLOWS', 'JOIN', 'DESCRIPTION', 'NOP', 'DEADLINE'];
 
 /** Only a shadow job does anything here. Any other is reported from outside, so its command is not carried over. */
 export function convertJobs(context: StreamContext): ConvertedJob[] {
@@ -90,7 +90,7 @@ function detailsOf(
       countIgnored(
         context,
         defined.clause,
-        carried.filter((kind) => !['FOLLOWS', 'JOIN', 'NOP'].includes(kind)),
+        carried.filter((kind) => !['FOLLOWS', 'JOIN', 'NOP', 'DEADLINE'].includes(kind)),
       );
     if (!isInline && !defined && !lone && !isRemote)
       report(

@@ -1,22 +1,23 @@
 import type { RunCycle } from '../../schema-types.js';
 import { MINUTES_IN_DAY, parseMinutes } from '../../time/days.js';
 import { type Clause, partOf } from './clause.js';
-import type { StreamContext } from './stream-context.js';
+import type { ComposerSettings, StreamContext } from './stream-context.js';
 import { clockOf, readDays, readHours, readTimeOfDay } from './values.js';
 
 export type Times = Pick<RunCycle, 'at' | 'every' | 'daysLater'>;
 
 const MAX_DAYS = 31;
 
+/** From the midnight of a cycle's date. A time before the start of day belongs to the night after it. */
+export function minuteInDay({ startOfDay }: ComposerSettings, minute: number, daysLater: number): number {
+  return minute + (daysLater + Number(minute < parseMinutes(startOfDay))) * MINUTES_IN_DAY;
+}
+
 /** The times of a run cycle, else the stream's, else the start of day. One that spans days becomes several. */
 export function timesOf(context: StreamContext, cycle: Clause): Times[] {
   const { report, settings } = context;
   const startOfDay = parseMinutes(settings.startOfDay);
-  /** From the midnight of the cycle's date. A time before the start of day belongs to the night after it. */
-  const minuteOf = (time: Clause): number => {
-    const minute = readTimeOfDay(time.values[0]!);
-    return minute + (readDays(time) + Number(minute < startOfDay)) * MINUTES_IN_DAY;
-  };
+  const minuteOf = (time: Clause): number => minuteInDay(settings, readTimeOfDay(time.values[0]!), readDays(time));
   const daysLater = (minute: number): number | undefined =>
     Math.floor((minute - startOfDay) / MINUTES_IN_DAY) || undefined;
   const clock = (minute: number): string => clockOf(minute % MINUTES_IN_DAY);

@@ -7,6 +7,7 @@ import { formatDay } from '../../time/days.js';
 import { checkValidity } from '../../time/run-cycle.js';
 import type { SourceFile } from '../source-file.js';
 import { descriptionOf, partsOf } from './clause.js';
+import { convertDeadline } from './convert-deadline.js';
 import { FollowsConverter, type OnOutside } from './convert-follows.js';
 import { convertJobs } from './convert-jobs.js';
 import { convertTiming, validityOf } from './convert-timing.js';
@@ -32,7 +33,7 @@ interface Converted {
 }
 
 const STREAM_PARTS =
-  'job VALIDFROM VALIDTO TIMEZONE TZ DESCRIPTION DRAFT FREEDAYS ON EXCEPT AT SCHEDTIME MATCHING FOLLOWS JOIN EVERY EVERYENDTIME STARTCOND NOP'.split(
+  'job VALIDFROM VALIDTO TIMEZONE TZ DESCRIPTION DRAFT FREEDAYS ON EXCEPT AT SCHEDTIME MATCHING FOLLOWS JOIN EVERY EVERYENDTIME STARTCOND NOP DEADLINE'.split(
     ' ',
   );
 
@@ -153,8 +154,13 @@ function convertStream(
   let definition: NamedStream = {
     ...head,
     ...timing,
+    deadline: convertDeadline(context, clause, timing.runCycles),
     follows: follows.of(clause) as FollowDefinition[] | undefined,
-    jobs: jobs.map((job) => ({ ...job.definition, follows: follows.of(job.clause) })),
+    jobs: jobs.map((job) => ({
+      ...job.definition,
+      deadline: convertDeadline(context, job.clause, timing.runCycles),
+      follows: follows.of(job.clause),
+    })),
   };
   if (!passes(context, clause.token, 'The order of its jobs', () => checkJobs(definition.jobs)))
     definition.jobs = jobs.map((job) => job.definition);

@@ -1,0 +1,38 @@
+import type { RunCycle } from '../../schema-types.js';
+import { MINUTES_IN_DAY, parseMinutes } from '../../time/days.js';
+import { type Clause, partsOf } from './clause.js';
+import { minuteInDay } from './cycle-times.js';
+import type { StreamContext } from './stream-context.js';
+import { clockOf, minutesOf, readDays } from './values.js';
+
+const MAX_DAYS = 99;
+
+/**
+ * The DEADLINE of a stream or a job. There it counts from the day of the run, and here from the instance's time. Where
+ * that is not the same moment for every run it is only counted, as a wrong one would keep binds from being overdue.
+ */
+export function convertDeadline(context: StreamContext, owner: Clause, cycles: RunCycle[] = []): string | undefined {
+  const clauses = partsOf(owner, 'DEADLINE');
+  const isOverruled = partsOf(owner, 'ON').some((cycle) => partsOf(cycle, 'DEADLINE').length > 0);
+  const deadline = clauses.length === 1 && !isOverruled ? deadlineOf(context, clauses[0]!, cycles) : undefined;
+  if (deadline === undefined) for (const { kind } of clauses) context.findings.ignore(kind);
+  return deadline;
+}
+
+function deadlineOf({ settings }: StreamContext, clause: Clause, cycles: RunCycle[]): string | undefined {
+  const time = minutesOf(clause.values[0]!.image) ?? -1;
+  if (time < 0 || time > MINUTES_IN_DAY || partsOf(clause, 'TIMEZONE', 'TZ').length > 0) return undefined;
+  const end = minuteInDay(settings, time, readDays(clause));
+  const runs = cycles.filter(({ except }) => !except);
+  const spans = runs.flatMap(({ at = [settings.startOfDay], daysLater = 0 }) =>
+    at.map((start) => end - minuteInDay(settings, parseMinutes(start), daysLater)),
+  );
+  if (spans.length === 0 || runs.some(({ every }) => every) || spans.some((span) => span <= 0)) return undefined;
+  if (spans.every((span) => span <= MINUTES_IN_DAY)) return clockOf(end % MINUTES_IN_DAY);
+  const span = spans[0]!;
+  if (spans.some((other) => other !== span) || span > MAX_DAYS * MINUTES_IN_DAY) return undefined;
+  const parts = { d: Math.floor(span / MINUTES_IN_DAY), h: Math.floor(span / 60) % 24, m: span % 60 };
+  return Object.entries(parts)
+    .map(([unit, count]) => (count > 0 ? `${count}${unit}` : ''))
+    .join('');
+}
