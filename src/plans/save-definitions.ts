@@ -2,7 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Scope, requireInScope } from '../access/scope.js';
 import { Refusal, checkWithinAsync } from '../errors.js';
 import { type StreamName, streamKey, streamLabel } from '../names.js';
-import type { Calendar, Definitions, NamedStream, SaveResult, StreamChange } from '../schema-types.js';
+import type {
+  Calendar,
+  Definitions,
+  NamedStream,
+  SaveResult,
+  StreamChange,
+  StreamDefinition,
+} from '../schema-types.js';
 import type { Database, Queries, Transaction } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
 import { earlierOf, isoOrNull, parseOptionalInstant } from '../time/instants.js';
@@ -124,7 +131,7 @@ export class DefinitionWriter {
     });
     // Jobs first, so that they are not written twice for the instances that replanning adds.
     const jobs =
-      !previous || ['jobs', 'follows', 'deadline'].some((field) => changedFields.includes(field))
+      !previous || fieldsOfJobs(stored.definition).some((field) => changedFields.includes(field))
         ? await replanJobs(tx, this.planner, row, stored, now)
         : undefined;
     const instances = replanFrom && (await replanInstances(tx, this.planner, row, stored, replanFrom, now));
@@ -162,4 +169,10 @@ async function nextInstanceAt(db: Queries, stream: StreamRow, now: Date): Promis
     (await findInstances(db, stream.id, { from: now, state: 'current', count: 1 }))[0]?.scheduled_at ??
     (await findInstances(db, stream.id, { from: now, state: 'long-term', count: 1 }))[0]?.scheduled_at
   );
+}
+
+/** The fields that an instance's jobs are made from. A deadline may be a time of day in the zone. */
+function fieldsOfJobs({ deadline, jobs }: StreamDefinition): string[] {
+  const hasDeadline = deadline !== undefined || jobs.some((job) => job.deadline !== undefined);
+  return ['jobs', 'follows', 'deadline', ...(hasDeadline ? ['timeZone'] : [])];
 }

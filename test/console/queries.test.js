@@ -32,6 +32,19 @@ async function pagesOf(session, path, pattern = /class="name">([^]*?)<\/a>/g) {
 }
 
 describe("the console's queries", () => {
+  it('lead from a late job to its instance, which shows each deadline', async () => {
+    const engine = await startPlanned();
+    const jobs = [{ name: 'QUICK', deadline: '30m' }, { name: 'SLOW' }];
+    const stream = { workstation: 'WS', stream: 'PAY', timeZone: 'UTC', deadline: '23:00', jobs };
+    await engine.ok('POST', '/v1/definitions', { streams: [stream] });
+    const { id } = await engine.add('PAY', RUN);
+    const session = await openSession(engine);
+    expect(await tilesOf(session)).to.include('1 Late jobs');
+    expect((await session.get('/late')).text).to.include(`href="/instances/${id}"`);
+    const notes = plain((await session.get(`/instances/${id}`)).text).match(/(Late )?Due by .*?\d\d:\d\d/g);
+    expect(notes.join()).to.match(/^Late Due by .*08:30,Due by .*23:00$/);
+  });
+
   it('count and list each kind of trouble, and show a limited token only its own', async () => {
     const engine = await startPlanned();
     const tasks = tasksOf(engine);

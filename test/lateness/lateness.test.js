@@ -58,6 +58,13 @@ describe('what is late or overdue', () => {
     expect([await listed('late-jobs'), await listed('overdue-binds')]).to.deep.equal([[], ['* 13:00', 'JOB 13:00']]);
   });
 
+  it("goes by a stream's new zone in the instances that keep their time", async () => {
+    const hourly = { runCycles: [{ cron: '0 * * * *' }], jobs: [{ name: 'JOB' }], deadline: '15:00' };
+    await engine.define('PAY', hourly);
+    await engine.define('PAY', { ...hourly, timeZone: 'Europe/Berlin' });
+    expect((await engine.instanceAt('PAY', '2027-03-05T12:00Z')).jobs[0].deadline).to.equal('2027-03-05T14:00:00.000Z');
+  });
+
   it('refuses a deadline that it cannot read', async () => {
     for (const deadline of ['', '90', '25:00', 'soon'])
       await engine.refused(400, /^deadline/, 'PUT', '/v1/streams/WS/PAY', { timeZone: 'UTC', jobs: [], deadline });

@@ -75,6 +75,7 @@ export const instancePage: ConsolePage = {
       Status: (job) => [
         isHeld(job) ? badge('bad', 'Held') : statusBadge(job.status),
         small(job.reportedAt && times.at(job.reportedAt)),
+        deadlineNote(visit, job),
       ],
       Why: (job) => reasons.inWords(job),
       Actions: (job) => jobActions(visit, instance, job),
@@ -128,6 +129,11 @@ export const instanceAtPage: ConsolePage = {
     return { goTo: `/instances/${found.id}` };
   },
 };
+
+function deadlineNote({ times }: Visit, { deadline, status }: Job): Content {
+  if (!deadline || status === 'succeeded' || status === 'cancelled') return undefined;
+  return small([new Date(deadline) <= times.now && [badge('bad', 'Late'), ' '], 'Due by ', times.at(deadline)]);
+}
 
 function jobActions(visit: Visit, instance: Instance, job: Job): Content {
   const { name, status } = job;
