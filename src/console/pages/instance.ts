@@ -74,8 +74,8 @@ export const instancePage: ConsolePage = {
       ],
       Status: (job) => [
         isHeld(job) ? badge('bad', 'Held') : statusBadge(job.status),
-        small(job.reportedAt && times.at(job.reportedAt)),
         deadlineNote(visit, job),
+        small(job.reportedAt && times.at(job.reportedAt)),
       ],
       Why: (job) => reasons.inWords(job),
       Actions: (job) => jobActions(visit, instance, job),
@@ -132,7 +132,7 @@ export const instanceAtPage: ConsolePage = {
 
 function deadlineNote({ times }: Visit, { deadline, status }: Job): Content {
   if (!deadline || status === 'succeeded' || status === 'cancelled') return undefined;
-  return small([new Date(deadline) <= times.now && [badge('bad', 'Late'), ' '], 'Due by ', times.at(deadline)]);
+  return [new Date(deadline) <= times.now && [' ', badge('bad', 'Late')], small(['Due by ', times.at(deadline)])];
 }
 
 function jobActions(visit: Visit, instance: Instance, job: Job): Content {
