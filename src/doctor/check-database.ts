@@ -7,7 +7,7 @@ import { type Verdict, judgeClock, ok, problem, warning } from './verdicts.js';
 
 const MIB = 2 ** 20;
 
-export async function checkDatabase(database: Database): Promise<Verdict[]> {
+export async function checkWrite(database: Database): Promise<Verdict[]> {
   const started = performance.now();
   // A row that comes and goes, because SQLite skips a write that changes nothing.
   await database.transaction(async ({ db }) => {
@@ -16,14 +16,14 @@ export async function checkDatabase(database: Database): Promise<Verdict[]> {
   });
   const ms = Math.ceil(performance.now() - started);
   const took = `A write took ${ms} ms.`;
-  const write = ms < SECOND ? ok(took) : warning(took, 'Look at the load on the database and its disk.');
-  return database.isShared ? [write] : [write, await checkDisk(database)];
+  return [ms < SECOND ? ok(took) : warning(took, 'Look at the load on the database and its disk.')];
 }
 
-async function checkDisk({ db }: Database): Promise<Verdict> {
+export async function checkDisk({ db, isShared }: Database): Promise<Verdict[]> {
+  if (isShared) return [];
   const { rows } = await sql<{ file: string }>`select file from pragma_database_list where name = 'main'`.execute(db);
   const [{ size }, { bavail, bsize }] = await Promise.all([stat(rows[0]!.file), statfs(rows[0]!.file)]);
-  return judgeDisk(size, bavail * bsize);
+  return [judgeDisk(size, bavail * bsize)];
 }
 
 export function judgeDisk(size: number, free: number): Verdict {

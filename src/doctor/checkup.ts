@@ -1,6 +1,6 @@
 import type { EmailPolicy } from '../email/email.js';
 import type { Mailer } from '../email/mailer.js';
-import { messageOf } from '../errors.js';
+import { Refusal, messageOf } from '../errors.js';
 import type { OutboxDesk } from '../outbox/outbox-desk.js';
 import type { Horizon, PlanPolicy } from '../plans/horizon.js';
 import type { Checkup, Finding } from '../schema-types.js';
@@ -8,7 +8,7 @@ import type { RemoteLink } from '../shadows/remote-link.js';
 import type { Remotes } from '../shadows/remotes.js';
 import type { Database } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
-import { checkDatabase, checkDatabaseClock } from './check-database.js';
+import { checkDatabaseClock, checkDisk, checkWrite } from './check-database.js';
 import { checkExpiry } from './check-expiry.js';
 import { checkMail } from './check-mail.js';
 import { checkBacklogs, checkRemoteClocks, checkRemotes } from './check-peers.js';
@@ -33,7 +33,8 @@ export async function checkUp(parts: Checked, clock: Clock): Promise<Checkup> {
   const { database, policy } = parts;
   const [{ db }, now] = [database, clock.now()];
   const checks: [Finding['check'], Promise<Verdict[]>][] = [
-    ['database', checkDatabase(database)],
+    ['database', checkWrite(database)],
+    ['database', checkDisk(database)],
     ['plan', parts.horizon.read().then((plan) => checkPlan(plan, policy, now))],
     ['calendars', checkCalendars(db, policy, now)],
     ['peers', checkRemotes(db, parts.remotes)],
@@ -45,7 +46,10 @@ export async function checkUp(parts: Checked, clock: Clock): Promise<Checkup> {
   ];
   const findings = checks.map(async ([check, running]) => {
     const verdicts = await running.catch((error: unknown) => [
-      problem(`The check failed: ${messageOf(error)}`, "Run `shadowbind db status`, and look at the database's disk."),
+      problem(
+        error instanceof Refusal ? error.message : `The check failed: ${messageOf(error)}`,
+        "Run `shadowbind db status`. Look at the database's disk, and for another program that has it open.",
+      ),
     ]);
     return verdicts.map((verdict) => ({ check, ...verdict }));
   });

@@ -14,7 +14,7 @@ import { Refusal } from '../errors.js';
 import { perform } from './audit.js';
 import { loadOf } from './call-load.js';
 import { Metrics } from './metrics.js';
-import { sendError, sendProblem } from './problems.js';
+import { type SendError, errorSender, sendProblem } from './problems.js';
 import { isChange, readInput, requireAccess } from './route-checks.js';
 import { ROUTES } from './route-table.js';
 import { MIB, type Route } from './route.js';
@@ -25,9 +25,10 @@ export type Pages = (engine: Engine, metrics: Metrics) => RequestHandler;
 
 export function createApp(engine: Engine, pages?: Pages): Express {
   const metrics = new Metrics(engine);
+  const sendError = errorSender(engine.log, engine.clock);
   const app = express().disable('etag').disable('x-powered-by');
   app.use(helmet());
-  for (const route of ROUTES) app[route.method](expressPath(route.path), handlerFor(route, engine, metrics));
+  for (const route of ROUTES) app[route.method](expressPath(route.path), handlerFor(route, engine, metrics, sendError));
   for (const path of new Set(ROUTES.map((route) => route.path))) {
     const allowed = ROUTES.filter((route) => route.path === path)
       .map(({ method }) => method.toUpperCase())
@@ -43,7 +44,7 @@ export function createApp(engine: Engine, pages?: Pages): Express {
     sendProblem(response, 404, 'There is no such route. /openapi.json lists them.');
   });
   app.use(((error, _request, response, next) =>
-    response.headersSent ? next(error) : sendError(response, error, engine.log)) as ErrorRequestHandler);
+    response.headersSent ? next(error) : sendError(response, error)) as ErrorRequestHandler);
   return app;
 }
 
@@ -51,7 +52,7 @@ function expressPath(path: string): string {
   return path.replace(/\{(\w+)\}/g, ':$1');
 }
 
-function handlerFor(route: Route, engine: Engine, metrics: Metrics): RequestHandler {
+function handlerFor(route: Route, engine: Engine, metrics: Metrics, sendError: SendError): RequestHandler {
   // Any content type will do: a token is never sent by a browser on its own, so no form can forge a call.
   const options = { type: () => true, limit: route.maxBodyBytes ?? MIB };
   const readBody = promisify(
@@ -98,7 +99,7 @@ function handlerFor(route: Route, engine: Engine, metrics: Metrics): RequestHand
       else response.json(answer);
     } catch (error) {
       // An answer that has begun is cut off, which its reader notices.
-      if (!response.headersSent) sendError(response, error, engine.log);
+      if (!response.headersSent) sendError(response, error);
     } finally {
       // Not when the caller hangs up: its work goes on.
       leaveCaller?.();

@@ -3,6 +3,8 @@ import type { Response } from 'express';
 import { Refusal, type RefusalKind, TooMany, messageOf } from '../errors.js';
 import type { Log } from '../runtime/log.js';
 import type { BatchItem, Problem } from '../schema-types.js';
+import type { Clock } from '../time/clock.js';
+import { MINUTE } from '../time/durations.js';
 import { MIB } from './route.js';
 
 export const STATUS_OF: Record<RefusalKind, number> = {
@@ -40,7 +42,21 @@ function problem(status: number, detail: string, extensions: object): Problem {
   return { type: 'about:blank', title: STATUS_CODES[status]!, status, detail, ...extensions };
 }
 
-export function sendError(response: Response, error: unknown, log: Log): void {
+export type SendError = (response: Response, error: unknown) => void;
+
+/** Returns what answers an error. The cause of an outage is logged once a minute, and not for each call. */
+export function errorSender(log: Log, clock: Clock): SendError {
+  let loggedAt = -Infinity;
+  return (response, error) => {
+    if (error instanceof Refusal && error.cause !== undefined && Math.abs(+clock.now() - loggedAt) >= MINUTE) {
+      loggedAt = +clock.now();
+      log.error({ detail: error.message, cause: messageOf(error.cause) }, 'calls are being refused');
+    }
+    sendError(response, error, log);
+  };
+}
+
+function sendError(response: Response, error: unknown, log: Log): void {
   if (error instanceof TooMany) response.set('retry-after', String(error.retryAfterSeconds));
   if (error instanceof Refusal) return sendProblem(response, STATUS_OF[error.kind], error.message, error.extensions);
   const { status = 500, type, limit = 0 } = (error ?? {}) as UnreadableRequest;

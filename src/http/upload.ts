@@ -4,6 +4,9 @@ import type { IncomingMessage } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { Refusal, errorCode } from '../errors.js';
+
+const NO_ROOM = ['ENOSPC', 'EDQUOT', 'EFBIG'];
 
 /** Keeps a body in a private file for as long as it is used, so that memory does not grow with it. */
 export async function withUpload<T>(
@@ -14,7 +17,7 @@ export async function withUpload<T>(
   // In the shape of the body parser's own errors.
   const tooLarge = Object.assign(new Error('too large'), { status: 413, limit });
   if (Number(request.headers['content-length']) > limit) throw tooLarge;
-  const folder = await mkdtemp(join(tmpdir(), 'shadowbind-upload-'));
+  const folder = await mkdtemp(join(tmpdir(), 'shadowbind-upload-')).catch(refuseForRoom);
   try {
     const path = join(folder, 'body');
     await pipeline(async function* () {
@@ -24,10 +27,19 @@ export async function withUpload<T>(
         yield chunk;
       }
     }, createWriteStream(path)).catch((error: Error) => {
-      throw request.errored ? Object.assign(error, { status: 400 }) : error;
+      if (request.errored) throw Object.assign(error, { status: 400 });
+      // Node drops an unread body by itself, but not the rest of one, and a sender may not listen until it has sent all.
+      request.resume();
+      refuseForRoom(error);
     });
     return await use(path);
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
+}
+
+function refuseForRoom(cause: unknown): never {
+  if (!NO_ROOM.includes(errorCode(cause) ?? '')) throw cause;
+  const message = 'The disk for temporary files is full. Nothing was changed; try again once there is room.';
+  throw Object.assign(new Refusal('unavailable', message), { cause });
 }

@@ -1,5 +1,8 @@
 import type Sqlite from 'better-sqlite3';
+import type { Clock } from '../../time/clock.js';
+import { SECOND } from '../../time/durations.js';
 import type { Queries, Transaction } from '../database.js';
+import { asOutage, isLocked } from './sqlite-faults.js';
 
 interface Waiting {
   work(tx: Transaction): Promise<unknown>;
@@ -10,6 +13,10 @@ interface Waiting {
 /** A group that has run this long commits, so that its callers and the network get their turn. */
 const MAX_GROUP_MS = 50;
 const MAX_BACKGROUND_MS = 15;
+/** Shorter than the five seconds for which `run` and `report` wait, so that they hear the cause. */
+export const LOCK_PATIENCE_MS = 3 * SECOND;
+/** Often, because `db purge` lets go of the lock only for moments. */
+const LOCK_POLL_MS = 1;
 
 /**
  * Commits the transactions that arrive together with one write to disk. They run one after another, each under its
@@ -24,7 +31,10 @@ export class GroupCommit {
   constructor(
     private readonly handle: Sqlite.Database,
     private readonly db: Queries,
+    private readonly clock: Clock,
   ) {
+    // SQLite's own waiting would stop the whole process, and with it all reads.
+    handle.pragma('busy_timeout = 0');
     this.statements = {
       begin: handle.prepare('BEGIN IMMEDIATE'),
       savepoint: handle.prepare('SAVEPOINT work'),
@@ -49,9 +59,34 @@ export class GroupCommit {
   private async drain(): Promise<void> {
     while (this.waiting.length + this.background.length > 0) {
       await new Promise(setImmediate);
-      await this.commitGroup();
+      await this.begin().then(
+        () => this.commitGroup(),
+        (error: unknown) => {
+          for (const member of [...this.waiting.splice(0), ...this.background.splice(0)])
+            member.reject(asOutage(error));
+        },
+      );
     }
     this.draining = undefined;
+  }
+
+  /** Waits a while if another program has the write lock. */
+  private async begin(): Promise<void> {
+    let isPatient = true;
+    let cancel: (() => void) | undefined;
+    for (;;) {
+      try {
+        this.statements.begin.run();
+        return cancel?.();
+      } catch (error) {
+        if (!isPatient || !isLocked(error)) {
+          cancel?.();
+          throw error;
+        }
+      }
+      cancel ??= this.clock.after(LOCK_PATIENCE_MS, () => (isPatient = false));
+      await new Promise<void>((resolve) => this.clock.after(LOCK_POLL_MS, resolve));
+    }
   }
 
   private async commitGroup(): Promise<void> {
@@ -60,7 +95,6 @@ export class GroupCommit {
     const answers: (() => void)[] = [];
     const began = performance.now();
     try {
-      this.statements.begin.run();
       for (const member of group) {
         answers.push(await this.runMember(member));
         const ms = performance.now() - began;
@@ -70,7 +104,7 @@ export class GroupCommit {
       }
       this.statements.commit.run();
     } catch (error) {
-      for (const member of group) member.reject(error);
+      for (const member of group) member.reject(asOutage(error));
       if (this.handle.inTransaction) this.statements.rollback.run();
       return;
     }
@@ -93,7 +127,7 @@ export class GroupCommit {
       if (!this.handle.inTransaction) throw error;
       this.statements.undo.run();
       this.statements.release.run();
-      return () => member.reject(error);
+      return () => member.reject(asOutage(error));
     }
   }
 }

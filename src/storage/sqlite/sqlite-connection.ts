@@ -32,11 +32,16 @@ class SqliteCompiler extends SqliteQueryCompiler {
   }
 }
 
-export function queriesOn(handle: Sqlite.Database, onQuery: () => void): Queries {
+/** Inside a transaction errors stay as they are, so that no work takes one for a refusal and goes on. */
+export function queriesOn(handle: Sqlite.Database, onQuery: () => void, explain = (error: unknown) => error): Queries {
   const connection = new SqliteConnection(handle);
   return queriesWith(adapter, new SqliteCompiler(), (query) => {
     onQuery();
-    return connection.executeQuery(query);
+    try {
+      return connection.executeQuery(query);
+    } catch (error) {
+      throw explain(error);
+    }
   });
 }
 

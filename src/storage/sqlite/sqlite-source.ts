@@ -1,28 +1,30 @@
 import { appendFileSync, existsSync } from 'node:fs';
 import Sqlite from 'better-sqlite3';
+import { type Clock, systemClock } from '../../time/clock.js';
 import type { Database, DatabaseSource, DatabaseStatus } from '../database.js';
 import { pendingMigrations } from '../migrations.js';
 import { GroupCommit } from './group-commit.js';
 import { queriesOn } from './sqlite-connection.js';
+import { asOutage } from './sqlite-faults.js';
 
-export function sqliteSource(file: string): DatabaseSource {
+export function sqliteSource(file: string, clock = systemClock): DatabaseSource {
   return {
     dialect: 'sqlite',
-    open: () => Promise.resolve().then(() => open(file)),
+    open: () => Promise.resolve().then(() => open(file, clock)),
     migrate: () => Promise.resolve().then(() => void openWriter(file).close()),
     status: () => Promise.resolve().then(() => status(file)),
   };
 }
 
-function open(file: string): Database {
+function open(file: string, clock: Clock): Database {
   const writer = openWriter(file);
   // A second handle, so that a read never sees a group that has yet to commit.
   const reader = new Sqlite(file, { readonly: true });
   let roundTrips = 0;
   const count = (): void => void (roundTrips += 1);
-  const commits = new GroupCommit(writer, queriesOn(writer, count));
+  const commits = new GroupCommit(writer, queriesOn(writer, count), clock);
   return {
-    db: queriesOn(reader, count),
+    db: queriesOn(reader, count, asOutage),
     isShared: false,
     get roundTrips() {
       return roundTrips;

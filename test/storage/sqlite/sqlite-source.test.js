@@ -35,7 +35,8 @@ describe('SQLite', () => {
     const results = await Promise.allSettled(
       ['', 'x'.repeat(1e6), ''].map((value, i) => database.transaction(({ db }) => put(db, `k${i}`, value))),
     );
-    expect(results[1].reason.code).to.equal('SQLITE_FULL');
+    expect(results[1].reason).to.include({ kind: 'unavailable' });
+    expect(results[1].reason.message).to.match(/disk .* is full/);
     expect(await count()).to.equal(results.filter(({ status }) => status === 'fulfilled').length);
     expect(results[2].status).to.equal('fulfilled');
   });
