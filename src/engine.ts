@@ -123,8 +123,8 @@ export class Engine {
     this.clock = clock;
     this.log = log;
     this.callers = new Callers(database, vault, clock);
-    this.sessions = new Sessions(database, this.callers, clock);
     this.limits = new CallLimits(limits, clock);
+    this.sessions = new Sessions(database, this.callers, this.limits, clock);
     this.audit = new AuditTrail(database, parts.auditMs ?? DEFAULT_AUDIT_MS, clock, log);
     const raiseAlert = email.alerts.to.length > 0 ? storeAlerts(clock) : NO_ALERTS;
     const publicUrl = (): string => this.publicUrl;

@@ -66,7 +66,7 @@ export class CallLimits {
     if (!isHeld && usage.working >= MAX_CALLS_AT_ONCE)
       throw new TooMany(`This caller has ${MAX_CALLS_AT_ONCE} calls in progress. Wait for their answers.`);
     if (usage.bodyBytes + bodyBytes > MAX_BODY_MIB * 2 ** 20)
-      throw new TooMany(`This caller's calls in progress may carry ${MAX_BODY_MIB} MiB. Wait for their answers.`);
+      throw new TooMany(`This caller's calls in progress may carry ${MAX_BODY_MIB} MiB. Read their answers first.`);
 
     const count = (sign: 1 | -1): void => {
       usage[isHeld ? 'held' : 'working'] += sign;
@@ -75,6 +75,13 @@ export class CallLimits {
     usage.allowance -= 1;
     count(1);
     return () => count(-1);
+  }
+
+  /** Counts an answer that waits to be read. Returns what ends that. */
+  carry(callerId: number, bytes: number): () => void {
+    const usage = this.usageOf(callerId);
+    usage.bodyBytes += bytes;
+    return () => void (usage.bodyBytes -= bytes);
   }
 
   private usageOf(callerId: number | undefined): Usage {

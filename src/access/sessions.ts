@@ -4,6 +4,7 @@ import type { Database, Queries } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
 import { DAY, HOUR, later } from '../time/durations.js';
 import type { Callers } from './callers.js';
+import type { CallLimits } from './limits.js';
 import type { Principal } from './principal.js';
 import * as store from './session-store.js';
 
@@ -18,6 +19,7 @@ export class Sessions {
   constructor(
     private readonly database: Database,
     private readonly callers: Callers,
+    private readonly limits: CallLimits,
     private readonly clock: Clock,
   ) {}
 
@@ -51,9 +53,11 @@ export class Sessions {
   }
 
   private async issueFor(token: string, kind: store.SessionRow['kind']): Promise<string> {
-    if ((await this.callers.authenticate(token)).role === 'ENGINE')
+    const { id, role } = await this.callers.authenticate(token);
+    if (role === 'ENGINE')
       throw new Refusal('forbidden', "This is an engine's token. Sign in with one from `shadowbind token add`.");
-    return this.database.transaction(({ db }) => this.insert(db, kind, hash('sha256', token)));
+    const leave = this.limits.enter(id, { isHeld: false, bodyBytes: 0 });
+    return this.database.transaction(({ db }) => this.insert(db, kind, hash('sha256', token))).finally(leave);
   }
 
   private async insert(db: Queries, kind: store.SessionRow['kind'], token_hash: string): Promise<string> {

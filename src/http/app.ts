@@ -10,37 +10,51 @@ import express, {
 import helmet from 'helmet';
 import type { Principal } from '../access/principal.js';
 import type { Engine } from '../engine.js';
-import { Refusal } from '../errors.js';
+import { Refusal, errorCode } from '../errors.js';
 import { perform } from './audit.js';
-import { loadOf } from './call-load.js';
+import { countUnread, limitReading, loadOf } from './call-load.js';
 import { Metrics } from './metrics.js';
 import { type SendError, errorSender, sendProblem } from './problems.js';
 import { isChange, readInput, requireAccess } from './route-checks.js';
 import { ROUTES } from './route-table.js';
 import { MIB, type Route } from './route.js';
+import type { Strangers } from './strangers.js';
 import { withUpload } from './upload.js';
 
 /** Serves what the API does not. */
 export type Pages = (engine: Engine, metrics: Metrics) => RequestHandler;
 
-export function createApp(engine: Engine, pages?: Pages): Express {
+interface HandlerParts {
+  engine: Engine;
+  metrics: Metrics;
+  authenticate: (request: Request) => Promise<Principal>;
+  sendError: SendError;
+}
+
+export function createApp(engine: Engine, strangers: Strangers, pages?: Pages): Express {
   const metrics = new Metrics(engine);
   const sendError = errorSender(engine.log, engine.clock);
+  const authenticate = (request: Request): Promise<Principal> =>
+    strangers.vet(request.socket, () => engine.callers.authenticate(tokenOf(request)));
+  const guardV1 = async (request: Request): Promise<void> => {
+    if (/^\/v1(\/|$)/i.test(request.path)) await authenticate(request);
+  };
+  const parts = { engine, metrics, authenticate, sendError };
   const app = express().disable('etag').disable('x-powered-by');
   app.use(helmet());
-  for (const route of ROUTES) app[route.method](expressPath(route.path), handlerFor(route, engine, metrics, sendError));
+  for (const route of ROUTES) app[route.method](expressPath(route.path), handlerFor(route, parts));
   for (const path of new Set(ROUTES.map((route) => route.path))) {
     const allowed = ROUTES.filter((route) => route.path === path)
       .map(({ method }) => method.toUpperCase())
       .join(', ');
     app.all(expressPath(path), async (request, response) => {
-      await guardV1(engine, request);
+      await guardV1(request);
       sendProblem(response.set('allow', allowed), 405, `${path} takes ${allowed}.`);
     });
   }
   if (pages) app.use(pages(engine, metrics));
   app.use(async (request, response) => {
-    await guardV1(engine, request);
+    await guardV1(request);
     sendProblem(response, 404, 'There is no such route. /openapi.json lists them.');
   });
   app.use(((error, _request, response, next) =>
@@ -52,7 +66,7 @@ function expressPath(path: string): string {
   return path.replace(/\{(\w+)\}/g, ':$1');
 }
 
-function handlerFor(route: Route, engine: Engine, metrics: Metrics, sendError: SendError): RequestHandler {
+function handlerFor(route: Route, { engine, metrics, authenticate, sendError }: HandlerParts): RequestHandler {
   // Any content type will do: a token is never sent by a browser on its own, so no form can forge a call.
   const options = { type: () => true, limit: route.maxBodyBytes ?? MIB };
   const readBody = promisify(
@@ -68,8 +82,9 @@ function handlerFor(route: Route, engine: Engine, metrics: Metrics, sendError: S
       const isLimited = route.access !== 'open';
       if (isLimited) leaveNode = engine.limits.admit();
       // Before the body, so that a stranger cannot make the service read or parse one.
-      principal = await authorise(route, engine, request);
+      if (typeof route.access !== 'string') principal = await authenticate(request);
       if (isLimited) leaveCaller = engine.limits.enter(principal?.id, loadOf(route, request));
+      if (principal) requireAccess(route, principal);
       if (route.body) await readBody(request, response);
       response.status(route.status ?? 200).set('cache-control', 'no-store');
       const input = readInput(route, request);
@@ -91,15 +106,18 @@ function handlerFor(route: Route, engine: Engine, metrics: Metrics, sendError: S
         );
       const answer = await (route.uploadType ? withUpload(request, options.limit, handle) : handle(''));
       if (route.status === 204) response.end();
-      else if (route.contentType)
+      else if (route.contentType) {
+        limitReading(response, engine.clock);
         await pipeline(
           typeof answer === 'string' ? [answer] : (answer as AsyncIterable<string>),
           response.type(route.contentType),
         );
-      else response.json(answer);
+      } else countUnread(response.json(answer), principal?.id, engine);
     } catch (error) {
       // An answer that has begun is cut off, which its reader notices.
       if (!response.headersSent) sendError(response, error);
+      else if (errorCode(error) !== 'ERR_STREAM_PREMATURE_CLOSE')
+        engine.log.error({ err: error, method: request.method, path: request.path }, 'an answer was cut off');
     } finally {
       // Not when the caller hangs up: its work goes on.
       leaveCaller?.();
@@ -108,29 +126,19 @@ function handlerFor(route: Route, engine: Engine, metrics: Metrics, sendError: S
     const ms = performance.now() - started;
     const { method, path } = request;
     metrics.observeRequest(method, route.path, response.statusCode, ms);
-    engine.log[isChange(route) && response.statusCode !== 429 ? 'info' : 'debug'](
+    // Nothing that a stranger or a flood sends may fill the log.
+    engine.log[principal && isChange(route) && response.statusCode !== 429 ? 'info' : 'debug'](
       { method, path, status: response.statusCode, caller: principal?.caller.name, ms: Math.round(ms) },
       'request',
     );
   };
 }
 
-function authenticate(engine: Engine, request: Request): Promise<Principal> {
+function tokenOf(request: Request): string {
   const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
   if (token === undefined)
     throw new Refusal('unauthenticated', 'Send a token in the header "Authorization: Bearer TOKEN".');
-  return engine.callers.authenticate(token);
-}
-
-async function guardV1(engine: Engine, request: Request): Promise<void> {
-  if (/^\/v1(\/|$)/i.test(request.path)) await authenticate(engine, request);
-}
-
-async function authorise(route: Route, engine: Engine, request: Request): Promise<Principal | undefined> {
-  if (typeof route.access === 'string') return undefined;
-  const principal = await authenticate(engine, request);
-  requireAccess(route, principal);
-  return principal;
+  return token;
 }
 
 export function hangUpSignal(response: Response): AbortSignal {

@@ -1,6 +1,12 @@
-import type { Request } from 'express';
+import type { Request, Response } from 'express';
 import type { Load } from '../access/limits.js';
+import type { Engine } from '../engine.js';
+import type { Clock } from '../time/clock.js';
+import { MINUTE } from '../time/durations.js';
 import { MIB, type Route } from './route.js';
+
+/** As long as Node gives a caller to send a request. */
+export const READING_MS = 5 * MINUTE;
 
 /** Known from the head of a call alone, so that a refusal costs next to nothing. */
 export function loadOf(route: Route, request: Request): Load {
@@ -14,4 +20,21 @@ export function loadOf(route: Route, request: Request): Load {
 export function bodyBytesOf({ headers }: Request, limit: number): number {
   if (headers['transfer-encoding'] || headers['content-encoding']) return limit;
   return Math.min(Number(headers['content-length'] ?? 0), limit);
+}
+
+/** A large answer stays in memory until its caller has read it, so until then it counts like a body. */
+export function countUnread(response: Response, callerId: number | undefined, { limits, clock }: Engine): void {
+  const bytes = response.writableLength;
+  if (response.closed || bytes <= response.writableHighWaterMark) return;
+  // Not for strangers, who would use up the room of notifications. There are few of them, and their answers are small.
+  if (callerId !== undefined) response.once('close', limits.carry(callerId, bytes));
+  limitReading(response, clock);
+}
+
+export function limitReading(response: Response, clock: Clock): void {
+  if (!response.closed)
+    response.once(
+      'close',
+      clock.after(READING_MS, () => response.destroy()),
+    );
 }

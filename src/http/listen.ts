@@ -9,6 +9,7 @@ import { SECOND } from '../time/durations.js';
 import { type Pages, createApp } from './app.js';
 import { type TlsFiles, readCertificate } from './certificate.js';
 import { serverFor } from './server.js';
+import { Strangers } from './strangers.js';
 
 export interface Address {
   host: string;
@@ -40,14 +41,16 @@ export async function listen(engine: Engine, address: Address, pages?: Pages): P
   const certificate = tls && readCertificate(tls);
   if (certificate && publicUrl === undefined && !certificate.covers(publicName))
     throw new Refusal('invalid', `The certificate is not for ${publicName}. Give its name in --public-url.`);
+  const strangers = new Strangers(engine.clock);
   // Connections outlast a load balancer's usual 60 idle seconds, so that it never reuses one that is closing.
-  const server = serverFor(createApp(engine, pages), {
+  const server = serverFor(createApp(engine, strangers, pages), {
     maxHeaderSize: MAX_HEADER_BYTES,
     keepAliveTimeout: 65 * SECOND,
     // A connection that never shakes hands would hold up a stop.
     handshakeTimeout: STOP_GRACE_MS,
     ...certificate?.pem,
   });
+  server.on('connection', (socket) => strangers.arrive(socket));
   // With room for the connections that are then told to try later.
   server.maxConnections = engine.limits.nodeCalls + SPARE_CONNECTIONS;
   try {

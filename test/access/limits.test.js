@@ -24,7 +24,7 @@ describe('the limits of a token', () => {
       while ((await viewer.call('GET', '/v1/plan')).status === 200) count += 1;
       return count;
     };
-    expect(await accepted()).to.equal(19);
+    expect(await accepted()).to.equal(18);
     expectTooMany(await viewer.call('GET', '/v1/plan'), /2 calls a second/);
     expect((await session.get('/')).status).to.equal(429);
     await engine.ok('GET', '/v1/plan');
@@ -33,6 +33,19 @@ describe('the limits of a token', () => {
     expect(await accepted()).to.equal(0);
     engine.clock.advance(1000);
     expect(await accepted()).to.equal(2);
+  });
+
+  it('count calls that are forbidden, and sign-ins', async () => {
+    const engine = await startPlanned({ limits: { callsPerSecond: 1 } });
+    const viewer = await engine.withRole('VIEWER');
+    for (let i = 0; i < 10; i += 1) await viewer.refused(403, /ADMIN/, 'DELETE', '/v1/tokens/admin');
+    expect(engine.logs.at(-1)).to.include({ status: 403, caller: (await engine.items('/v1/tokens'))[1].name });
+    expectTooMany(await viewer.call('DELETE', '/v1/tokens/admin'), /1 calls a second/);
+    expect(await engine.engine.sessions.open(viewer.token).catch(({ kind }) => kind)).to.equal('too-many');
+
+    const lines = engine.logs.length;
+    await engine.as(null).refused(401, /token/, 'DELETE', '/v1/tokens/admin');
+    expect(engine.logs).to.have.length(lines);
   });
 
   it('refuse one held read too many, and take it once another has ended', async () => {
