@@ -11,7 +11,3 @@ export async function insertSetting(db: Queries, name: string, value: string): P
 export async function updateSetting(db: Queries, name: string, value: string): Promise<void> {
   await db.updateTable('settings').set({ value }).where('name', '=', name).execute();
 }
-
-export async function deleteSetting(db: Queries, name: string): Promise<void> {
-  await db.deleteFrom('settings').where('name', '=', name).execute();
-}

@@ -2,7 +2,7 @@ import { createCipheriv, createDecipheriv, randomBytes, scryptSync } from 'node:
 import { Refusal } from '../errors.js';
 import type { Database, Queries } from '../storage/database.js';
 import { resealAll } from './sealed-store.js';
-import { deleteSetting, insertSetting, readSetting, updateSetting } from './setting-store.js';
+import { insertSetting, readSetting, updateSetting } from './setting-store.js';
 
 const CIPHER = 'aes-256-gcm';
 const IV_BYTES = 12;
@@ -29,19 +29,15 @@ export class Vault {
    */
   static open(database: Database, keys: SecretKeys & { secretKey: string }, giveUpOldKey: boolean): Promise<Vault> {
     return database.transaction(async ({ db }) => {
-      if (giveUpOldKey) await deleteSetting(db, KEY_CHECK);
+      // The salt never changes, so a key that was given up opens its secrets again if it turns up.
       const [salt = randomBytes(16).toString('base64'), check] = await readCheck(db);
       const vault = new Vault(keys, salt);
       const newCheck = `${salt} ${vault.seal('check')}`;
       // Of two nodes that start together one inserts this, and the other then runs again and finds it.
       if (check === undefined) await insertSetting(db, KEY_CHECK, newCheck);
-      else if (vault.unseal(check) === undefined) {
-        throw new Refusal(
-          'conflict',
-          'The secret key is not the one that this database was written with. Restore SHADOWBIND_SECRET_KEY or the file secret.key. To change it, give the old one as SHADOWBIND_SECOND_KEY. If it is lost, start once with --new-secret-key and pair all engines again.',
-        );
-      } else if (keys.secondKey !== undefined) {
-        await updateSetting(db, KEY_CHECK, newCheck);
+      else if (!giveUpOldKey && vault.unseal(check) === undefined) throw wrongKey();
+      else if (decrypt(vault.keys[0]!, check) === undefined) await updateSetting(db, KEY_CHECK, newCheck);
+      if (keys.secondKey !== undefined) {
         await resealAll(db, (sealed) => {
           const secret = decrypt(vault.keys[1]!, sealed);
           return secret === undefined ? undefined : vault.seal(secret);
@@ -67,6 +63,13 @@ export class Vault {
   unseal(sealed: string): string | undefined {
     return this.keys.reduce<string | undefined>((secret, key) => secret ?? decrypt(key, sealed), undefined);
   }
+}
+
+export function wrongKey(): Refusal {
+  return new Refusal(
+    'conflict',
+    'The secret key is not the one that this database was written with. Restore SHADOWBIND_SECRET_KEY or the file secret.key. To change it, give the old one as SHADOWBIND_SECOND_KEY. If it is lost, start once with --new-secret-key and pair all engines again.',
+  );
 }
 
 async function readCheck(db: Queries): Promise<string[]> {

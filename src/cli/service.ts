@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { renameSync, rmSync } from 'node:fs';
 import { type Callers, newToken } from '../access/callers.js';
 import type { LimitPolicy } from '../access/limits.js';
+import { type SecretKeys, Vault, wrongKey } from '../access/vault.js';
 import { consoleRouter } from '../console/console-router.js';
 import type { EmailPolicy } from '../email/email.js';
 import { Engine, type WorkPolicy } from '../engine.js';
@@ -11,6 +12,7 @@ import type { PlanPolicy } from '../plans/horizon.js';
 import { httpExchange } from '../protocol/exchange.js';
 import type { Log } from '../runtime/log.js';
 import { makePrivateFolder, writePrivateFile } from '../runtime/private-files.js';
+import type { Database } from '../storage/database.js';
 import { databaseSource } from '../storage/open-database.js';
 import { tryFileLock } from '../storage/sqlite/file-lock.js';
 import { systemClock } from '../time/clock.js';
@@ -43,9 +45,7 @@ export async function startService(settings: ServiceSettings, log: Log): Promise
     const source = await databaseSource(settings.connectionString, folder.file('shadowbind.db'));
     const isLocal = source.dialect === 'sqlite';
     if (isLocal) undo.push(lockDataFolder(folder));
-    const secretKey =
-      settings.secretKey ?? (isLocal ? (folder.read('secret.key') ?? makeSecretKey(folder)) : undefined);
-    if (secretKey === undefined)
+    if (!isLocal && settings.secretKey === undefined)
       throw new Refusal(
         'invalid',
         'With SHADOWBIND_DATABASE, set SHADOWBIND_SECRET_KEY to the same 32 or more characters on every node.',
@@ -56,8 +56,9 @@ export async function startService(settings: ServiceSettings, log: Log): Promise
 
     const engine = await Engine.open({
       database,
-      secretKey,
-      secondKey: settings.secondKey ?? (isLocal ? folder.read('second.key') : undefined),
+      ...(isLocal
+        ? await keysOfFolder(database, settings)
+        : { secretKey: settings.secretKey!, secondKey: settings.secondKey }),
       giveUpOldKey: settings.newSecretKey,
       policy: settings.policy,
       work: settings.work,
@@ -91,10 +92,14 @@ export function lockDataFolder(folder: DataFolder): () => void {
   return unlock;
 }
 
-function makeSecretKey(folder: DataFolder): string {
-  const key = randomBytes(32).toString('base64url');
-  writePrivateFile(folder.file('secret.key'), `${key}\n`);
-  return key;
+async function keysOfFolder({ db }: Database, settings: ServiceSettings): Promise<SecretKeys & { secretKey: string }> {
+  const { folder, secretKey = folder.read('secret.key'), secondKey = folder.read('second.key') } = settings;
+  if (secretKey !== undefined) return { secretKey, secondKey };
+  // A key that a refused start left behind would pass for the real one, and be what is kept with the backups.
+  if (!settings.newSecretKey && !(await Vault.opensWith(db, { secondKey }))) throw wrongKey();
+  const made = randomBytes(32).toString('base64url');
+  writePrivateFile(folder.file('secret.key'), `${made}\n`);
+  return { secretKey: made, secondKey };
 }
 
 async function ensureAdmin(

@@ -111,6 +111,19 @@ describe('rotation', () => {
     expect((await open({ secretKey: old }).catch((error) => error)).message).to.match(/not the one/);
   });
 
+  it('loses no secret to --new-secret-key if the key is right, or turns up again', async () => {
+    await engine.ok('PUT', '/v1/secrets/password', { value: 'swordfish' });
+    const [old, fresh] = [engine.secretKey, 'n'.repeat(32)];
+    const revealedAfter = async (...starts) => {
+      for (const keys of starts) await engine.stop().then(() => engine.start(keys));
+      return (await engine.engine.tasks.resources.reveal('secret', 'password')).target;
+    };
+    expect(await revealedAfter({ giveUpOldKey: true })).to.equal('swordfish');
+    expect(
+      await revealedAfter({ secretKey: fresh, giveUpOldKey: true }, { secretKey: fresh, secondKey: old }),
+    ).to.equal('swordfish');
+  });
+
   it('knows every sealed column', () => {
     const columns = migrationsOf('sqlite').flatMap(({ sql }) => sql.match(/(?<=^ {2})\w*sealed\w*/gm) ?? []);
     expect(SEALED_COLUMNS.map(([, column]) => column)).to.deep.equal(columns);

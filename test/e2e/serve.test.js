@@ -48,6 +48,14 @@ describe('shadowbind serve', () => {
     }
   });
 
+  it('leaves no key of its own behind when it is started without the right one', async () => {
+    const host = await new Host({ SHADOWBIND_SECRET_KEY: 'k'.repeat(32) }).serve();
+    await host.stop();
+    const { stderr } = await host.start(['serve', '--port', '0'], { env: { SHADOWBIND_SECRET_KEY: '' } }).ended;
+    expect(stderr).to.match(/secret key is not the one/);
+    expect(readdirSync(join(host.folder, 'data'))).not.to.include('secret.key');
+  });
+
   it('issues a lost ADMIN token anew', async () => {
     const host = await new Host().serve();
     const old = host.api;
