@@ -7,7 +7,7 @@ import { Refusal, errorCode, messageOf } from '../errors.js';
 import { isLoopback } from '../protocol/urls.js';
 import { SECOND } from '../time/durations.js';
 import { type Pages, createApp } from './app.js';
-import { type TlsFiles, readCertificate } from './certificate.js';
+import { type TlsFiles, readCertificate, requireUsable } from './certificate.js';
 import { serverFor } from './server.js';
 import { Strangers } from './strangers.js';
 
@@ -41,6 +41,9 @@ export async function listen(engine: Engine, address: Address, pages?: Pages): P
   const certificate = tls && readCertificate(tls);
   if (certificate && publicUrl === undefined && !certificate.covers(publicName))
     throw new Refusal('invalid', `The certificate is not for ${publicName}. Give its name in --public-url.`);
+  // It starts all the same, as its own tasks need no certificate.
+  if (certificate && certificate.endsAt <= engine.clock.now())
+    engine.log.error({ endsAt: certificate.endsAt }, 'the certificate has expired, so clients will refuse it');
   const strangers = new Strangers(engine.clock);
   // Connections outlast a load balancer's usual 60 idle seconds, so that it never reuses one that is closing.
   const server = serverFor(createApp(engine, strangers, pages), {
@@ -66,15 +69,18 @@ export async function listen(engine: Engine, address: Address, pages?: Pages): P
   // Clients on this machine check the certificate too, so they need a name that it is for.
   const localNames = everywhere ? ['127.0.0.1', 'localhost'] : isLoopback(host) ? [host, 'localhost'] : [host];
   const localName = localNames.find((name) => certificate?.covers(name) ?? true);
+  const localUrl = localName === undefined ? engine.publicUrl : urlAt(localName);
 
   return {
     url: urlAt(host),
-    localUrl: localName === undefined ? engine.publicUrl : urlAt(localName),
+    localUrl,
     renewCertificate() {
       if (!tls) return;
-      const { pem, endsAt } = readCertificate(tls);
-      (server as TlsServer).setSecureContext(pem);
-      engine.certificateEndsAt = endsAt;
+      const renewed = readCertificate(tls);
+      const namesInUse = [hostOf(engine.publicUrl), hostOf(localUrl)].filter((name) => certificate?.covers(name));
+      requireUsable(renewed, namesInUse, engine.clock.now());
+      (server as TlsServer).setSecureContext(renewed.pem);
+      engine.certificateEndsAt = renewed.endsAt;
     },
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
@@ -85,4 +91,8 @@ export async function listen(engine: Engine, address: Address, pages?: Pages): P
       clearTimeout(deadline);
     },
   };
+}
+
+function hostOf(url: string): string {
+  return new URL(url).hostname.replace(/^\[|\]$/g, '');
 }

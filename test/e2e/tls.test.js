@@ -8,6 +8,8 @@ import { eventually } from '../support/eventually.js';
 
 const flagsFor = ({ certFile, keyFile }) => ['--tls-cert', certFile, '--tls-key', keyFile];
 
+const EXPIRED = { notBeforeDate: new Date('2020-01-01'), notAfterDate: new Date('2021-01-01') };
+
 describe('TLS', () => {
   let ca;
   beforeEach(async () => (ca = await newAuthority()));
@@ -39,7 +41,7 @@ describe('TLS', () => {
     await eventually(async () => (await finance.json('outbox', 'list', '--state', 'delivered')).length === 1);
   });
 
-  it('takes a renewed certificate on SIGHUP, and keeps the old one if the new is broken', async function () {
+  it('takes a renewed certificate on SIGHUP, and keeps the old one if the new would not work', async function () {
     if (process.platform === 'win32') this.skip();
     const [first, second] = [await ca.issue('first'), await ca.issue('second')];
     const { api, service } = await new Host().serve(...flagsFor(first));
@@ -54,10 +56,23 @@ describe('TLS', () => {
     service.child.kill('SIGHUP');
     await service.says(/the old certificate stays/);
     expect(await served()).to.equal('first');
-    for (const file of ['certFile', 'keyFile']) copyFileSync(second[file], first[file]);
-    service.child.kill('SIGHUP');
-    await service.says(/read the certificate again/);
+    const renew = (next, pattern) => {
+      for (const file of ['certFile', 'keyFile']) copyFileSync(next[file], first[file]);
+      service.child.kill('SIGHUP');
+      return service.says(pattern);
+    };
+    const elsewhere = [{ name: 'subjectAltName', altNames: [{ type: 2, value: 'other.example' }] }];
+    await renew(await ca.issue('other', { extensions: elsewhere }), /not for 127.0.0.1.*old certificate stays/);
+    await renew(await ca.issue('expired', EXPIRED), /and not now.*old certificate stays/);
+    expect(await served()).to.equal('first');
+    await renew(second, /read the certificate again/);
     expect(await served()).to.equal('second');
+  });
+
+  it('is named as the cause, by the log and the doctor, if the certificate has expired', async () => {
+    const host = await new Host({ NODE_EXTRA_CA_CERTS: ca.file }).serve(...flagsFor(await ca.issue('old', EXPIRED)));
+    expect((await host.run('doctor')).stdout).to.match(/certificate has expired\n +It runs, but.*SIGHUP/);
+    expect(host.service.stderr).to.match(/the certificate has expired/);
   });
 
   it('is needed beyond loopback unless a proxy is said to provide it, and its files are checked', async () => {
@@ -67,6 +82,7 @@ describe('TLS', () => {
       [/in the clear.*--behind-tls-proxy/, everywhere],
       [/in the clear/, everywhere, { SHADOWBIND_BEHIND_TLS_PROXY: 'false' }],
       [/must be true or false/, everywhere, { SHADOWBIND_BEHIND_TLS_PROXY: 'no' }],
+      [/proxy's address in --public-url/, [...everywhere, '--behind-tls-proxy']],
       [/Give both/, ['--tls-cert', own.certFile]],
       [/Cannot use --tls-cert.*no such file/, flagsFor({ ...own, keyFile: 'missing.key' })],
       [/Cannot use --tls-cert.*mismatch/, flagsFor({ ...own, keyFile: other.keyFile })],
@@ -76,7 +92,11 @@ describe('TLS', () => {
       expect(stderr).to.match(pattern);
       expect(code).to.equal(2);
     }
-    const proxied = await new Host({ SHADOWBIND_BEHIND_TLS_PROXY: 'true' }).serve(...everywhere);
+    const proxied = await new Host({ SHADOWBIND_BEHIND_TLS_PROXY: 'true' }).serve(
+      ...everywhere,
+      '--public-url',
+      'https://proxy.example',
+    );
     expect((await proxied.json('plan')).mode).to.equal('auto');
   });
 });

@@ -1,7 +1,14 @@
 import type { Command } from 'commander';
 import { judgeClock, ok, problem } from '../../doctor/verdicts.js';
 import type { ApiClient } from '../../protocol/api-client.js';
-import { describeFailure, httpExchange, isSuccess, problemOf } from '../../protocol/exchange.js';
+import {
+  type HttpAnswer,
+  type NoAnswer,
+  describeFailure,
+  httpExchange,
+  isSuccess,
+  problemOf,
+} from '../../protocol/exchange.js';
 import { joinUrl } from '../../protocol/urls.js';
 import type { Checkup, Finding } from '../../schema-types.js';
 import { SECOND } from '../../time/durations.js';
@@ -29,18 +36,22 @@ async function examine(client: ApiClient): Promise<Finding[]> {
     deadlineMs: 10 * SECOND,
     maxAnswerBytes: 64 * 1024,
   });
-  if (!isSuccess(answer)) {
-    const advice =
-      answer.status === 503 && problemOf(answer)
-        ? "Run `shadowbind db status` with the service's settings."
-        : 'Start it with `shadowbind serve`, or check SHADOWBIND_URL.';
-    return [{ check: 'service', ...problem(`${client.url} is not ready: ${describeFailure(answer)}`, advice) }];
-  }
+  if (!isSuccess(answer))
+    return [
+      { check: 'service', ...problem(`${client.url} is not ready: ${describeFailure(answer)}`, adviceFor(answer)) },
+    ];
   const clock: Finding[] = answer.date
     ? [{ check: 'clock', ...judgeClock('the service, seen from this host,', new Date(answer.date), asked, new Date()) }]
     : [];
   const { findings } = await client.call<Checkup>('GET', '/v1/checkup');
   return [{ check: 'service', ...ok(`${client.url} is ready.`) }, ...findings, ...clock];
+}
+
+function adviceFor(answer: HttpAnswer | NoAnswer): string {
+  if (answer.status === 503 && problemOf(answer)) return "Run `shadowbind db status` with the service's settings.";
+  return answer.status === null && /certificate/i.test(answer.error)
+    ? "It runs, but this host refuses its certificate. Check SHADOWBIND_URL and NODE_EXTRA_CA_CERTS, or replace the certificate's files and send the service SIGHUP."
+    : 'Start it with `shadowbind serve`, or check SHADOWBIND_URL.';
 }
 
 function findingsInWords(findings: Finding[]): string {
