@@ -95,6 +95,11 @@ export class Callers {
     return this.database.transaction(async ({ db }) => {
       await store.lockCaller(db, kind, name);
       const [row, now] = [await requireCaller(db, kind, name), this.clock.now()];
+      if (row.expires_at && row.expires_at <= now)
+        throw new Refusal(
+          'conflict',
+          `This token expired at ${showInstant(row.expires_at)}, and a rotation keeps the expiry. Issue it anew instead.`,
+        );
       const { id, ...grant } = row;
       if (overlapSeconds === 0) return this.issue(db, grant, newToken());
       if (store.isInOverlap(row, now))

@@ -1,11 +1,14 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { messageOf } from '../errors.js';
 import { foldName } from '../names.js';
 import type { ApiClient } from '../protocol/api-client.js';
 import { apiPath } from '../protocol/urls.js';
+import { writePrivateFile } from '../runtime/private-files.js';
 import type { Caller, Credentials } from '../schema-types.js';
 import { DAY, SECOND } from '../time/durations.js';
 import { durationArgument } from './arguments.js';
 import { type ClientOptions, clientCommand, connect } from './connection.js';
+import { DataFolder } from './data-folder.js';
 import { addDelete } from './delete-command.js';
 import { Exit, ExitError } from './exit.js';
 import { type Cell, show, showTable, time, warn } from './output.js';
@@ -41,7 +44,35 @@ export async function grant(
   ) {
     throw new ExitError(Exit.usage, `The ${kind} "${name}" exists already. Choose another name, or pass --replace.`);
   }
-  return client.call('PUT', apiPath`/v1/${kind}s/${name}`, { body: { ...body, workstations: options.workstation } });
+  return issue(client, kind, name, options, () =>
+    client.call('PUT', apiPath`/v1/${kind}s/${name}`, { body: { ...body, workstations: options.workstation } }),
+  );
+}
+
+/** If this replaces the data folder's token, the file gets the new one: the jobs on this host would be refused otherwise. */
+async function issue(
+  client: ApiClient,
+  kind: Kind,
+  name: string,
+  { data }: ClientOptions,
+  call: () => Promise<Credentials>,
+): Promise<Credentials> {
+  const folder = new DataFolder(data);
+  const isInFolder =
+    kind === 'token' &&
+    client.environment.SHADOWBIND_TOKEN === folder.read('admin.token') &&
+    foldName((await client.call<Caller>('GET', '/v1/caller')).name) === foldName(name);
+  const issued = await call();
+  if (!isInFolder) return issued;
+  const file = folder.file('admin.token');
+  try {
+    writePrivateFile(file, `${issued.token}\n`);
+    warn(`${file} now holds the new token.`);
+  } catch (error) {
+    // The token must still be shown, as it is shown only once.
+    warn(`Put the new token in ${file}, which cannot be written: ${messageOf(error)}`);
+  }
+  return issued;
 }
 
 /** The subcommands that tokens and engines share. */
@@ -69,7 +100,10 @@ export function addCallerCommands(
     .option('--overlap <duration>', 'let the old ones work for this long, up to 30d', overlapArgument)
     .action(async (name: string, options: ClientOptions & { overlap?: number }) => {
       const body = { overlapSeconds: options.overlap };
-      const issued = await connect(options).call<Credentials>('POST', apiPath`/v1/${kind}s/${name}/rotate`, { body });
+      const client = connect(options);
+      const issued = await issue(client, kind, name, options, () =>
+        client.call('POST', apiPath`/v1/${kind}s/${name}/rotate`, { body }),
+      );
       showIssued(options, issued);
       if (issued.overlapEndsAt && !options.json) warn(`The old credentials work until ${time(issued.overlapEndsAt)}.`);
     });

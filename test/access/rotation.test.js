@@ -44,6 +44,12 @@ describe('rotation', () => {
     }
   });
 
+  it('issues no token that has expired already', async () => {
+    await engine.ok('PUT', '/v1/tokens/ci', { role: 'VIEWER', expiresAt: '2027-03-04T11:00:00Z' });
+    engine.clock.set('2027-03-04T11:00Z');
+    await engine.refused(409, /expired at.*Issue it anew/, 'POST', '/v1/tokens/ci/rotate');
+  });
+
   it('takes an overlap in the console', async () => {
     const old = await issue();
     await (await openSession(engine)).post('/tokens', { _action: 'rotate', _target: 'ci', overlap: '86400' });

@@ -56,6 +56,18 @@ describe('shadowbind serve', () => {
     expect(readdirSync(join(host.folder, 'data'))).not.to.include('secret.key');
   });
 
+  it("keeps the folder's token working when it is rotated or replaced, and only then changes it", async () => {
+    const host = await new Host().serve();
+    for (const args of [
+      ['rotate', 'ADMIN'],
+      ['add', 'admin', '--role', 'ADMIN', '--replace'],
+    ]) {
+      const { token } = await host.json('token', ...args);
+      await host.json('token', 'add', args[0], '--role', 'VIEWER');
+      expect(host.read('data/admin.token')).to.equal(`${token}\n`);
+    }
+  });
+
   it('issues a lost ADMIN token anew', async () => {
     const host = await new Host().serve();
     const old = host.api;
