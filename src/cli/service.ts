@@ -7,6 +7,7 @@ import { consoleRouter } from '../console/console-router.js';
 import type { EmailPolicy } from '../email/email.js';
 import { Engine, type WorkPolicy } from '../engine.js';
 import { Refusal, errorCode, messageOf } from '../errors.js';
+import { stateHistory } from '../history/stated-history.js';
 import { type Address, type Listening, listen } from '../http/listen.js';
 import type { PlanPolicy } from '../plans/horizon.js';
 import { httpExchange } from '../protocol/exchange.js';
@@ -69,6 +70,7 @@ export async function startService(settings: ServiceSettings, log: Log): Promise
       clock: systemClock,
       log,
     });
+    await stateHistory(database, settings.policy.historyMs);
     const listening = await listen(engine, settings, consoleRouter);
     undo.push(() => listening.close());
     await ensureAdmin(engine.callers, settings, log);

@@ -68,6 +68,13 @@ describe('shadowbind serve', () => {
     }
   });
 
+  it('has `db purge` keep as much as its --history', async () => {
+    const host = await new Host().serve('--history', '400d');
+    await host.api.add('S', Date.now() - 100 * 86_400_000, ['JOB']);
+    expect((await host.json('db', 'purge')).instances).to.equal(0);
+    expect((await host.json('db', 'purge', '--keep', '35d')).instances).to.equal(1);
+  });
+
   it('issues a lost ADMIN token anew', async () => {
     const host = await new Host().serve();
     const old = host.api;

@@ -45,10 +45,9 @@ export function addDb(program: Command): void {
 
   subcommand('purge', 'remove finished history; it is safe while the service runs')
     .addOption(
-      new Option('--keep <duration>', 'how much to keep')
+      new Option('--keep <duration>', "how much to keep (default: the service's --history)")
         .env('SHADOWBIND_HISTORY')
-        .argParser(durationArgument)
-        .default(DEFAULT_POLICY.historyMs, `${DEFAULT_POLICY.historyMs / DAY}d`),
+        .argParser(durationArgument),
     )
     .addOption(
       new Option('--keep-email <duration>', 'how long to keep e-mail batches, and schedules that have ended')
@@ -118,20 +117,23 @@ function statusInWords({
   ]);
 }
 
-async function purge(options: DbOptions & { keep: number; keepEmail: number; dryRun?: boolean }): Promise<void> {
-  const [{ withDatabase }, { purgeHistory }, { purgeEmailHistory }] = await Promise.all([
+async function purge(options: DbOptions & { keep?: number; keepEmail: number; dryRun?: boolean }): Promise<void> {
+  const [{ withDatabase }, { purgeHistory }, { purgeEmailHistory }, { statedHistory }] = await Promise.all([
     import('../../storage/open-database.js'),
     import('../../history/purge-history.js'),
     import('../../history/purge-email-history.js'),
+    import('../../history/stated-history.js'),
   ]);
-  const before = later(new Date(), -options.keep);
   const source = await sourceOf(options);
   if ((await source.status()).schemaVersion < migrationsOf(source.dialect).length)
     throw new ExitError(Exit.failed, 'The schema is not up to date. See `shadowbind db status`.');
-  const result = await withDatabase(source, async (database) => ({
-    ...(await purgeHistory(database, { before, dryRun: options.dryRun })),
-    ...(await purgeEmailHistory(database, later(new Date(), -options.keepEmail), options.dryRun)),
-  }));
+  const result = await withDatabase(source, async (database) => {
+    const keep = options.keep ?? (await statedHistory(database.db)) ?? DEFAULT_POLICY.historyMs;
+    return {
+      ...(await purgeHistory(database, { before: later(new Date(), -keep), dryRun: options.dryRun })),
+      ...(await purgeEmailHistory(database, later(new Date(), -options.keepEmail), options.dryRun)),
+    };
+  });
   const email = `${result.batches} e-mail batch${result.batches === 1 ? '' : 'es'} and ${plural(result.schedules, 'ended schedule')}`;
   show(options, result, () => `${options.dryRun ? 'Would remove' : 'Removed'} ${purgeInWords(result)}; ${email}.`);
 }
