@@ -30,6 +30,10 @@ export function newToken(): string {
   return `sb_${randomBytes(32).toString('base64url')}`;
 }
 
+export async function isCurrentToken(db: Queries, token: string): Promise<boolean> {
+  return (await store.findCallerByToken(db, hash('sha256', token))) !== undefined;
+}
+
 /** Tokens for people and hosts, and the engines that may bind here. */
 export class Callers {
   constructor(

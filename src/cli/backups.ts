@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { isCurrentToken } from '../access/callers.js';
 import { Vault } from '../access/vault.js';
 import { makePrivateFolder } from '../runtime/private-files.js';
 import { withDatabase } from '../storage/open-database.js';
@@ -35,6 +36,7 @@ export async function restoreFolder(backup: string, options: BackupOptions): Pro
   if (!statSync(backup, { throwIfNoEntry: false })?.isFile())
     throw new ExitError(Exit.usage, `There is no file ${backup}. Give one that \`shadowbind db backup\` wrote.`);
   makePrivateFolder(folder.path);
+  const flags: string[] = [];
   const unlock = lockDataFolder(folder);
   const replaced = await restore(resolve(backup), folder.file('shadowbind.db'), new Date(), (draft) =>
     // Opening it also refuses a schema that is too new.
@@ -43,20 +45,21 @@ export async function restoreFolder(backup: string, options: BackupOptions): Pro
         secretKey: process.env.SHADOWBIND_SECRET_KEY ?? folder.read('secret.key'),
         secondKey: process.env.SHADOWBIND_SECOND_KEY ?? folder.read('second.key'),
       };
-      if (options.withoutSecretKey || (await Vault.opensWith(db, keys))) return;
-      throw new ExitError(
-        Exit.failed,
-        `This backup needs the secret key that it was written with. Put that in ${folder.file('secret.key')} or SHADOWBIND_SECRET_KEY, or beside a newer key in second.key or SHADOWBIND_SECOND_KEY. If it is lost, pass --without-secret-key. Nothing was changed.`,
-      );
+      const isKeyRight = await Vault.opensWith(db, keys);
+      if (!isKeyRight && !options.withoutSecretKey)
+        throw new ExitError(
+          Exit.failed,
+          `This backup needs the secret key that it was written with. Put that in ${folder.file('secret.key')} or SHADOWBIND_SECRET_KEY, or beside a newer key in second.key or SHADOWBIND_SECOND_KEY. If it is lost, pass --without-secret-key. Nothing was changed.`,
+        );
+      if (!isKeyRight) flags.push('--new-secret-key');
+      const adminToken = process.env.SHADOWBIND_ADMIN_TOKEN ?? folder.read('admin.token') ?? '';
+      if (!(await isCurrentToken(db, adminToken))) flags.push('--reset-admin-token');
     }),
   ).finally(unlock);
-  const flags = [options.withoutSecretKey && '--new-secret-key', !folder.read('admin.token') && '--reset-admin-token']
-    .filter(Boolean)
-    .join(' ');
   show(options, { file: folder.file('shadowbind.db'), replaced: replaced ?? null }, () =>
     [
       `Restored ${backup}.${replaced === undefined ? '' : ` The database that it replaced is in ${replaced}.`}`,
-      `Start the service${flags && `, once with ${flags}`}. Then report again the jobs that ended after the backup, and revoke again the tokens that were revoked after it.`,
+      `Start the service${flags.length > 0 ? `, once with ${flags.join(' ')}` : ''}. Then report again the jobs that ended after the backup, and revoke again the tokens that were revoked after it.`,
     ].join('\n'),
   );
 }

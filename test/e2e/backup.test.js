@@ -92,6 +92,15 @@ describe('shadowbind db backup and restore', () => {
     expect(await calendarsOf(await host.serve())).to.deep.equal([]);
   });
 
+  it('names the flags that the next start needs, and no others', async () => {
+    const host = await new Host().serve();
+    await host.json('db', 'backup', 'copy.db');
+    await host.json('token', 'rotate', 'admin');
+    await host.stop();
+    const { stdout } = await host.run('db', 'restore', 'copy.db', '--without-secret-key');
+    expect(stdout).to.include('Start the service, once with --reset-admin-token.');
+  });
+
   it('refuses what is not a sound backup, and changes nothing', async () => {
     const host = await new Host().serve();
     const { file, bytes } = await host.json('db', 'backup', 'copy.db');

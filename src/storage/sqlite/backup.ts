@@ -9,7 +9,10 @@ const SUFFIXES = ['-wal', '-shm', ''];
 /** Writes one file that holds all that was committed when this began. Writers are not held up. */
 export async function backUp(file: string, target: string): Promise<void> {
   if (existsSync(target)) throw new Refusal('invalid', `${target} exists already. Give a new name.`);
-  await withSnapshot(file, target, (draft) => Promise.resolve(putInPlace(draft, target)));
+  await withSnapshot(file, target, (draft) => {
+    flush(draft, 'r+');
+    return Promise.resolve(putInPlace(draft, target));
+  });
 }
 
 /**
@@ -24,6 +27,8 @@ export function restore(
 ): Promise<string | undefined> {
   return withSnapshot(backup, file, async (draft) => {
     await approve(draft);
+    // This can take long or fail, and a folder that was left with no database would be served as a new one.
+    flush(draft, 'r+');
     const replaced = SUFFIXES.map((suffix) => file + suffix).filter((path) => existsSync(path));
     const stamp = now.toISOString().replace(/[-:]|\.\d+/g, '');
     const aside = replaced.length > 0 ? mkdtempSync(join(dirname(file), `replaced-${stamp}-`)) : undefined;
@@ -38,8 +43,9 @@ async function withSnapshot<T>(source: string, target: string, use: (draft: stri
   const draft = `${target}.${process.pid}.tmp`;
   try {
     try {
-      // SQLite would make the file readable by all.
-      writeFileSync(draft, '', { mode: 0o600 });
+      // SQLite would make the file readable by all, and one that is there already would keep its mode.
+      rmSync(draft, { force: true });
+      writeFileSync(draft, '', { mode: 0o600, flag: 'wx' });
       // One read transaction. The backup API would start again after each write of the service.
       reading(source, (handle) => handle.prepare('VACUUM INTO ?').run(draft));
       reading(draft, requireSound);
@@ -69,7 +75,6 @@ function requireSound(handle: Sqlite.Database): void {
 }
 
 function putInPlace(draft: string, target: string): void {
-  flush(draft, 'r+');
   renameSync(draft, target);
   // Windows cannot open a folder.
   if (process.platform !== 'win32') flush(dirname(target), 'r');

@@ -1,7 +1,8 @@
-import { statSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { sql } from 'kysely';
+import { backUp } from '../../../src/storage/sqlite/backup.ts';
 import { tryFileLock } from '../../../src/storage/sqlite/file-lock.ts';
 import { sqliteSource } from '../../../src/storage/sqlite/sqlite-source.ts';
 import { afterTest, tempFolder } from '../../support/cleanup.js';
@@ -39,6 +40,13 @@ describe('SQLite', () => {
     expect(results[1].reason.message).to.match(/disk .* is full/);
     expect(await count()).to.equal(results.filter(({ status }) => status === 'fulfilled').length);
     expect(results[2].status).to.equal('fulfilled');
+  });
+
+  it('keeps a backup private, though a file has the name of its draft', async function () {
+    if (process.platform === 'win32') this.skip();
+    writeFileSync(`${file}.copy.${process.pid}.tmp`, '', { mode: 0o644 });
+    await backUp(file, `${file}.copy`);
+    expect(statSync(`${file}.copy`).mode & 0o777).to.equal(0o600);
   });
 
   it('lends its lock to one holder at a time', () => {
