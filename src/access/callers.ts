@@ -97,8 +97,7 @@ export class Callers {
   /** With no overlap, all earlier credentials stop working at once. */
   rotate(kind: store.CallerKind, name: string, { overlapSeconds = 0 }: Rotation): Promise<Issued> {
     return this.database.transaction(async ({ db }) => {
-      await store.lockCaller(db, kind, name);
-      const [row, now] = [await requireCaller(db, kind, name), this.clock.now()];
+      const [row, now] = [await lockCaller(db, kind, name), this.clock.now()];
       if (row.expires_at && row.expires_at <= now)
         throw new Refusal(
           'conflict',
@@ -121,8 +120,7 @@ export class Callers {
 
   endOverlap(kind: store.CallerKind, name: string): Promise<Caller> {
     return this.database.transaction(async ({ db }) => {
-      await store.lockCaller(db, kind, name);
-      const { id, ...row } = await requireCaller(db, kind, name);
+      const { id, ...row } = await lockCaller(db, kind, name);
       return callerView(await store.saveCaller(db, { ...row, ...NO_OVERLAP }));
     });
   }
@@ -173,6 +171,11 @@ export class Callers {
       return result;
     });
   }
+}
+
+async function lockCaller(db: Queries, kind: store.CallerKind, name: string): Promise<store.CallerRow> {
+  await store.lockCaller(db, kind, name);
+  return requireCaller(db, kind, name);
 }
 
 async function requireCaller(db: Queries, kind: store.CallerKind, name: string): Promise<store.CallerRow> {

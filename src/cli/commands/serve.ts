@@ -207,22 +207,20 @@ async function serve(options: ServeOptions): Promise<void> {
   for (const stream of [process.stdout, process.stderr]) stream.removeAllListeners('error').on('error', () => {});
   const log = createLog(options.logLevel);
   const policy = { mode, currentMs, longTermMs, historyMs };
-  const {
-    serverName: name,
-    executionGroups: groups = [],
-    workers,
-    leaseSeconds,
-    disabledPlugins = [],
-    schedulerLogDays: logDays,
-  } = options;
-  const work = { name, groups, workers, leaseMs: leaseSeconds * SECOND, disabledPlugins, logDays };
   const service = await startService(
     {
       ...options,
       folder: new DataFolder(options.data),
       tls,
       policy,
-      work,
+      work: {
+        name: options.serverName,
+        groups: options.executionGroups ?? [],
+        workers: options.workers,
+        leaseMs: options.leaseSeconds * SECOND,
+        disabledPlugins: options.disabledPlugins ?? [],
+        logDays: options.schedulerLogDays,
+      },
       email: await emailPolicyOf(options, process.env.SHADOWBIND_SMTP_URL),
       limits: {
         callsPerSecond: options.maxCallsPerSecond,
