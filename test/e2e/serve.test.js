@@ -70,7 +70,8 @@ describe('shadowbind serve', () => {
 
   it('has `db purge` keep as much as its --history', async () => {
     const host = await new Host().serve('--history', '400d');
-    await host.api.add('S', Date.now() - 100 * 86_400_000, ['JOB']);
+    // A stream's newest old instance always stays.
+    for (const days of [100, 101]) await host.api.add('S', Date.now() - days * 86_400_000, ['JOB']);
     expect((await host.json('db', 'purge')).instances).to.equal(0);
     expect((await host.json('db', 'purge', '--keep', '35d')).instances).to.equal(1);
   });
