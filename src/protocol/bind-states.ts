@@ -1,6 +1,6 @@
 import { WHOLE_INSTANCE } from '../names.js';
-import type { BindState, JobStatus } from '../schema-types.js';
-import { showInstant } from '../time/instants.js';
+import type { BindState, JobStatus, RemoteBind } from '../schema-types.js';
+import { parseOptionalInstant, showInstant } from '../time/instants.js';
 
 /** The states of a bind, each at the index of its status number. */
 export const BIND_STATES: readonly BindState[] = [
@@ -29,6 +29,16 @@ export function stateOf(status: number): BindState {
 
 export function isFailed(status: number): boolean {
   return status >= BindStatus.failedLtp;
+}
+
+const NO_MATCH = ['no-instance', 'history-purged', 'wait-expired'];
+
+/** A bind never moves, but one that a restore has put back to waiting is matched anew. Says how, if it ended elsewhere. */
+export function movedInWords(instanceAt: Date | null | undefined, bind: RemoteBind): string | undefined {
+  if (!instanceAt) return undefined;
+  const nowAt = parseOptionalInstant(bind.instance?.scheduledAt);
+  if (nowAt ? +nowAt === +instanceAt : !NO_MATCH.includes(bind.reason ?? '')) return undefined;
+  return `The bind had the instance at ${showInstant(instanceAt)}, and now has ${nowAt ? `the one at ${showInstant(nowAt)}` : 'none'}: its engine was restored to an older state.`;
 }
 
 /** Of a job: it has ended, and not in success. */

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { RaiseAlert } from '../alerts/raise-alert.js';
 import { destinationOf } from '../outbox/courier.js';
 import type { Outbox } from '../outbox/outbox.js';
-import { stateOf } from '../protocol/bind-states.js';
+import { movedInWords, stateOf } from '../protocol/bind-states.js';
 import { foreignText } from '../protocol/exchange.js';
 import { apiPath } from '../protocol/urls.js';
 import type { Log } from '../runtime/log.js';
@@ -104,8 +104,13 @@ export class Attempts {
     if (bind_id === null || (bind_id === bind.id && bind.sequence > sequence)) await this.adopt(tx, open, bind);
   }
 
-  /** Takes the bind as the truth, whatever its sequence. */
+  /** Takes the bind as the truth, whatever its sequence, unless it has lost its instance. */
   async adopt(tx: Transaction, open: OpenAttempt, bind: RemoteBind): Promise<void> {
+    const moved = movedInWords(open.attempt.instance_at, bind);
+    if (moved) {
+      if (isOpenAtRemote(bind)) await this.unbind(tx, open.attempt.remote_id!, bind.id);
+      return this.fail(tx, open, 'vanished', `${moved} Put its plan right, and rerun the job.`);
+    }
     const { status, returnCode, isDone } = mirror(bind, definitionOf(open.attempt));
     await updateAttempt(tx.db, open.attempt.id, {
       state: stateOf(bind.status),
@@ -116,7 +121,7 @@ export class Attempts {
       trouble: null,
       bind_id: bind.id,
       sequence: bind.sequence,
-      instance_at: parseOptionalInstant(bind.instance?.scheduledAt) ?? null,
+      instance_at: parseOptionalInstant(bind.instance?.scheduledAt) ?? open.attempt.instance_at,
       check_at: isDone ? null : later(this.clock.now(), CHECK_EVERY_MS),
     });
     if (isDone && isOpenAtRemote(bind)) await this.unbind(tx, open.attempt.remote_id!, bind.id);

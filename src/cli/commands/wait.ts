@@ -2,11 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Command } from 'commander';
 import { type ApiClient, ApiRefusal } from '../../protocol/api-client.js';
-import { hasFailed, isFailed } from '../../protocol/bind-states.js';
+import { hasFailed, isFailed, movedInWords } from '../../protocol/bind-states.js';
 import { apiPath } from '../../protocol/urls.js';
 import { signalExitCode } from '../../runtime/exit-codes.js';
 import type { Bind, BindAnswer, BindRequest } from '../../schema-types.js';
 import { SECOND, formatDuration } from '../../time/durations.js';
+import { parseOptionalInstant } from '../../time/instants.js';
 import { type BindOptions, addBindOptions, bindRequestOf } from '../bind-options.js';
 import { STOP_SIGNALS } from '../child-command.js';
 import { type ClientOptions, clientCommand, connect } from '../connection.js';
@@ -51,7 +52,10 @@ async function wait(client: ApiClient, request: BindRequest, options: WaitOption
     bind = await patience.call(({ deadlineMs, signal }) =>
       client.call<Bind>('POST', '/v1/binds', { body: request, deadlineMs, signal }),
     );
-    for (let told = ''; ;) {
+    for (let told = '', instanceAt: Date | undefined; ;) {
+      const moved = movedInWords(instanceAt, bind);
+      if (moved) throw new ExitError(Exit.refused, moved);
+      instanceAt ??= parseOptionalInstant(bind.instance?.scheduledAt);
       if (isFailed(bind.status))
         throw new ExitError(Exit.bindFailed, `The bind failed (${bind.reason}). ${bind.detail}`);
       if (bind.detail !== told) tell(`${(told = bind.detail)}${ageInWords(bind)}`);
