@@ -37,12 +37,11 @@ export async function runProgram(argv: string[]): Promise<number> {
   // An empty variable is one that is not set, as in a compose file's "NAME=".
   for (const [name, value] of Object.entries(process.env))
     if (name.startsWith('SHADOWBIND_') && value === '') delete process.env[name];
-  // A reader that has left, such as `head`, is no reason to fail or to lose a report.
-  for (const stream of [process.stdout, process.stderr]) {
-    stream.on('error', (error) => {
-      if (errorCode(error) !== 'EPIPE') throw error;
-    });
-  }
+  // Neither a reader that has left, such as `head`, nor a log with no room is a reason to fail or to lose a report.
+  process.stderr.on('error', () => {});
+  process.stdout.on('error', (error) => {
+    if (errorCode(error) !== 'EPIPE') throw error;
+  });
 
   const program = new Command('shadowbind')
     .description('Makes a job on one scheduler wait for the right run of a job on another.')

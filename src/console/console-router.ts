@@ -73,6 +73,7 @@ export function consoleRouter(engine: Engine, metrics: Metrics): RequestHandler 
       );
     if (error instanceof TooMany) response.set('retry-after', String(error.retryAfterSeconds));
     const refusal = asRefusal(error);
+    if (refusal?.kind === 'unavailable') response.set('retry-after', '1');
     if (!refusal) engine.log.error({ err: error, method: request.method, path: request.path }, 'request failed');
     sendPage(response.status(refusal ? STATUS_OF[refusal.kind] : 500), troublePage(visits.get(request), refusal));
   }) as ErrorRequestHandler);

@@ -17,6 +17,8 @@ import { waitingRoutes } from './routes/waiting-routes.js';
 
 const READY_WITHIN_MS = 3 * SECOND;
 
+let document: object | undefined;
+
 const serviceRoutes: Route[] = [
   route({
     method: 'get',
@@ -61,7 +63,7 @@ const serviceRoutes: Route[] = [
     path: '/openapi.json',
     summary: 'This API in OpenAPI 3.1.',
     access: 'open',
-    handle: () => openApiDocument(ROUTES),
+    handle: () => (document ??= openApiDocument(ROUTES)),
   }),
 ];
 

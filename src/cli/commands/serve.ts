@@ -204,7 +204,7 @@ async function serve(options: ServeOptions): Promise<void> {
     import('../../runtime/log.js'),
   ]);
   // A log whose disk is full must not end the service. Writing goes on once there is room.
-  for (const stream of [process.stdout, process.stderr]) stream.removeAllListeners('error').on('error', () => {});
+  process.stdout.removeAllListeners('error').on('error', () => {});
   const log = createLog(options.logLevel);
   const policy = { mode, currentMs, longTermMs, historyMs };
   const service = await startService(
