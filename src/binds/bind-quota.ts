@@ -1,5 +1,7 @@
+import type { SelectQueryBuilder } from 'kysely';
 import { TooMany } from '../errors.js';
-import type { Database } from '../storage/database.js';
+import type { Database, Queries } from '../storage/database.js';
+import type { Tables } from '../storage/tables.js';
 import type { Clock } from '../time/clock.js';
 import { MINUTE, SECOND } from '../time/durations.js';
 
@@ -55,13 +57,15 @@ export class BindQuota {
 
   private async count(): Promise<void> {
     const addedBefore = this.added;
-    const own = this.database.db
-      .selectFrom('binds')
-      .select((eb) => eb.fn.countAll<number>().as('count'))
-      .where('caller_id', '=', this.callerId);
+    const own = (db: Queries): SelectQueryBuilder<Tables, 'binds', { count: number }> =>
+      db
+        .selectFrom('binds')
+        .select((eb) => eb.fn.countAll<number>().as('count'))
+        .where('caller_id', '=', this.callerId);
     // Counting the final ones too reads only an index, and is mostly near enough.
-    let { count } = await own.executeTakeFirstOrThrow();
-    if (2 * count >= this.limit) ({ count } = await own.where('finished_at', 'is', null).executeTakeFirstOrThrow());
+    let { count } = await own(this.database.db).executeTakeFirstOrThrow();
+    if (2 * count >= this.limit)
+      ({ count } = await own(this.database.scans).where('finished_at', 'is', null).executeTakeFirstOrThrow());
     this.counted = count;
     this.added -= addedBefore;
     this.countedAt = +this.clock.now();

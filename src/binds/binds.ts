@@ -157,7 +157,7 @@ export class Binds {
       status: state && BIND_STATES.indexOf(state),
     };
     return mapPage(
-      await readPageById(query, (after, count) => store.listBinds(this.database.db, filter, after, count)),
+      await readPageById(query, (after, count) => store.listBinds(this.database.scans, filter, after, count)),
       bindView,
     );
   }
@@ -179,7 +179,9 @@ export class Binds {
   }
 
   async countOpen(): Promise<Map<BindState, number>> {
-    return new Map((await store.countOpenBinds(this.database.db)).map(([status, count]) => [stateOf(status), count]));
+    return new Map(
+      (await store.countOpenBinds(this.database.scans)).map(([status, count]) => [stateOf(status), count]),
+    );
   }
 
   private async place(tx: Transaction, requests: Placing[]): Promise<(Placed | Refusal)[]> {

@@ -42,7 +42,7 @@ export class Visit {
     ) as Values;
     this.times = new Times(zoneOf(request), engine.clock.now());
     this.formToken = formTokenOf(request);
-    this.db = engine.database.db;
+    this.db = engine.database.scans;
   }
 
   get path(): string {

@@ -25,9 +25,9 @@ export async function purgeHistory(database: Database, purge: Omit<InstancePurge
   if (dryRun)
     return {
       instances,
-      binds: await countFinalBinds(database.db, before),
-      messages: await countFinished(database.db, before),
-      runs: await countFinishedRuns(database.db, before),
+      binds: await countFinalBinds(database.scans, before),
+      messages: await countFinished(database.scans, before),
+      runs: await countFinishedRuns(database.scans, before),
     };
 
   const binds = await drain(() => database.transaction(({ db }) => deleteFinalBinds(db, before)));

@@ -65,7 +65,7 @@ export class Metrics {
     for (const status of ['queued', 'running', 'waiting', 'suspended'] as const)
       this.runs.set({ status }, runs.get(status) ?? 0);
     for (const kind of LATE_KINDS)
-      this.late.set({ kind }, await countLate(this.engine.database.db, null, kind, clock.now()));
+      this.late.set({ kind }, await countLate(this.engine.database.scans, null, kind, clock.now()));
     this.memory.set(process.memoryUsage.rss());
     return this.registry.metrics();
   }

@@ -14,12 +14,11 @@ export async function alertLate(database: Database, raiseAlert: RaiseAlert, now:
     const marks = await database.db.selectFrom('late_alerts').select('subject_id').where('kind', '=', kind).execute();
     const noLongerLate = new Set(marks.map(({ subject_id }) => subject_id));
     for (let seen = 0, cursor: string | null | undefined; cursor !== null && seen < MAX_LATE; seen += ROWS_A_STEP) {
-      const page = await readLate(database.db, null, kind, now, { limit: ROWS_A_STEP, cursor });
+      const page = await readLate(database.scans, null, kind, now, { limit: ROWS_A_STEP, cursor });
       const unmarked = page.items.filter(({ id }) => !noLongerLate.delete(id));
       if (unmarked.length > 0)
         await database.transaction((tx) => alertNew(tx, raiseAlert, kind, unmarked), 'background');
       cursor = page.next;
-      await new Promise(setImmediate);
     }
     for (const ids of deleteBatches([...noLongerLate]))
       await database.transaction(

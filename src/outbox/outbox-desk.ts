@@ -26,7 +26,7 @@ export class OutboxDesk {
 
   async list(query: PageQuery & { state?: MessageState; queue?: string }): Promise<Page<Message>> {
     const { items, next } = await readPageById(query, (after, count) =>
-      store.listMessages(this.database.db, query, after, count),
+      store.listMessages(this.database.scans, query, after, count),
     );
     return { items: await this.views(items), next };
   }
@@ -36,7 +36,7 @@ export class OutboxDesk {
     filter: { state?: 'parked' | 'pending' | 'queued'; queue?: string },
     query: PageQuery,
   ): Promise<Page<BoardMessage>> {
-    const { items, next } = await listNewestMessages(this.database.db, filter, query);
+    const { items, next } = await listNewestMessages(this.database.scans, filter, query);
     const bindIdOf = ({ destination, queue }: OutboxMessage): string | null =>
       parseDestination(destination).kind === 'engine' ? queue : null;
     return { items: (await this.views(items)).map((view, i) => ({ ...view, bindId: bindIdOf(items[i]!) })), next };
@@ -44,7 +44,7 @@ export class OutboxDesk {
 
   async backlogs(): Promise<NamedBacklog[]> {
     const named = [];
-    for (const backlog of await readBacklogs(this.database.db)) {
+    for (const backlog of await readBacklogs(this.database.scans)) {
       const { kind, receiverId } = parseDestination(backlog.destination);
       const name = (await this.outbox.courierFor(backlog.destination).nameOf(receiverId)) ?? '(deleted)';
       named.push({ ...backlog, kind, name });
@@ -80,7 +80,7 @@ export class OutboxDesk {
   }
 
   backlog(): ReturnType<typeof store.countUnfinished> {
-    return store.countUnfinished(this.database.db);
+    return store.countUnfinished(this.database.scans);
   }
 
   private unpark(messages: OutboxMessage[]): Promise<number> {

@@ -34,10 +34,10 @@ export class Instances {
   ) {}
 
   async list(scope: Scope, query: InstanceQuery): Promise<Page<Instance>> {
-    const { db } = this.database;
+    const { db, scans } = this.database;
     const { workstation, stream } = query;
     const filter = { workstation, stream, from: parseOptionalInstant(query.from), to: parseOptionalInstant(query.to) };
-    const { items, next } = await store.listInstances(db, scope, filter, query);
+    const { items, next } = await store.listInstances(scans, scope, filter, query);
     return { items: await this.views(db, scope, items), next };
   }
 

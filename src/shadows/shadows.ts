@@ -117,7 +117,7 @@ export class Shadows {
   }
 
   countOpen(): Promise<number> {
-    return countOpenAttempts(this.database.db);
+    return countOpenAttempts(this.database.scans);
   }
 }
 

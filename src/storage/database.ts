@@ -21,6 +21,8 @@ export interface Transaction {
 export interface Database {
   /** For reads outside a transaction. They see only what is committed. */
   readonly db: Queries;
+  /** The same, for counts and lists that may pass over very many rows. They hold up no other call, only each other. */
+  readonly scans: Queries;
   /** Other nodes may be changing it. */
   readonly isShared: boolean;
   /** How many times this process has called the database. */

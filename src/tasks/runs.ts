@@ -86,7 +86,7 @@ export class Runs {
       status: query.status,
       taskId: query.task === undefined ? undefined : (await requireTask(db, query.task)).id,
     };
-    const { items, next } = await store.listRuns(db, filter, query);
+    const { items, next } = await store.listRuns(this.database.scans, filter, query);
     return { items: await this.views(db, principal, items), next };
   }
 
@@ -131,7 +131,7 @@ export class Runs {
   }
 
   async countActive(): Promise<Map<RunStatus, number>> {
-    return new Map((await store.countRunsByStatus(this.database.db)).map(({ status, count }) => [status, count]));
+    return new Map((await store.countRunsByStatus(this.database.scans)).map(({ status, count }) => [status, count]));
   }
 
   private async pause(tx: Transaction, locked: LockedRun, isPaused: boolean): Promise<void> {

@@ -54,6 +54,8 @@ export class Machine {
     const error = ({ err }) => err && isAlive() && !(err instanceof InjectedFault) && world.fail(err);
     Engine.open({
       database: Object.create(life.database, {
+        // A thread would answer at moments that no seed fixes.
+        scans: { value: life.database.db },
         transaction: { value: (work, priority) => this.#transaction(life, work, priority) },
       }),
       secretKey: 'k'.repeat(32),

@@ -58,6 +58,6 @@ function listRoute<Item extends SchemaName>(
     access: ANY_ROLE,
     query: 'page-query',
     answer: [item],
-    handle: ({ engine, principal, query }) => list(engine.database.db, principal.scope, query, engine.clock.now()),
+    handle: ({ engine, principal, query }) => list(engine.database.scans, principal.scope, query, engine.clock.now()),
   });
 }

@@ -14,6 +14,7 @@ const OUTAGE_PATIENCE_MS = 1.5 * SECOND;
 export class MssqlDatabase implements Database {
   readonly isShared = true;
   readonly db: Queries = mssqlQueries((query) => retrying(() => this.run(this.pool.request(), query)));
+  readonly scans = this.db;
   roundTrips = 0;
 
   constructor(private readonly pool: mssql.ConnectionPool) {}

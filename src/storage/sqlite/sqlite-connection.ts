@@ -9,10 +9,16 @@ import {
 } from 'kysely';
 import type { Queries } from '../database.js';
 import { queriesWith } from '../queries-with.js';
+import type { ScanThread } from './scan-thread.js';
+
+interface Column {
+  name: string;
+  decode: (value: unknown) => unknown;
+}
 
 interface CachedStatement {
   statement: Sqlite.Statement<unknown[], unknown[]>;
-  columns: { name: string; decode: (value: unknown) => unknown }[];
+  columns: Column[];
 }
 
 const MAX_CACHED_STATEMENTS = 300;
@@ -45,6 +51,22 @@ export function queriesOn(handle: Sqlite.Database, onQuery: () => void, explain 
   });
 }
 
+export function queriesOnThread(
+  thread: ScanThread,
+  onQuery: () => void,
+  explain: (error: unknown) => unknown,
+): Queries {
+  return queriesWith(adapter, new SqliteCompiler(), async ({ sql, parameters }) => {
+    onQuery();
+    try {
+      const { names, rows } = await thread.read({ sql, values: parameters.map(encode) });
+      return decodeRows(names.map(columnNamed), rows);
+    } catch (error) {
+      throw explain(error);
+    }
+  });
+}
+
 class SqliteConnection {
   private readonly statements = new Map<string, CachedStatement>();
 
@@ -54,12 +76,7 @@ class SqliteConnection {
     const { statement, columns } = this.prepare(sql);
     const values = parameters.map(encode);
     if (!statement.reader) return Promise.resolve({ rows: [], numAffectedRows: BigInt(statement.run(values).changes) });
-    const rows = statement.all(values).map((cells) => {
-      const row: Record<string, unknown> = {};
-      columns.forEach(({ name, decode }, i) => (row[name] = cells[i] === null ? null : decode(cells[i])));
-      return row as R;
-    });
-    return Promise.resolve({ rows });
+    return Promise.resolve(decodeRows(columns, statement.all(values)));
   }
 
   private prepare(sql: string): CachedStatement {
@@ -68,7 +85,7 @@ class SqliteConnection {
       if (this.statements.size >= MAX_CACHED_STATEMENTS) this.statements.clear();
       const statement = this.handle.prepare<unknown[], unknown[]>(sql);
       const columns = statement.reader ? statement.raw().columns() : [];
-      cached = { statement, columns: columns.map(({ name }) => ({ name, decode: decoderFor(name) })) };
+      cached = { statement, columns: columns.map(({ name }) => columnNamed(name)) };
       this.statements.set(sql, cached);
     }
     return cached;
@@ -79,8 +96,17 @@ function encode(value: unknown): unknown {
   return value instanceof Date || typeof value === 'boolean' ? Number(value) : value;
 }
 
+function decodeRows<R>(columns: Column[], table: unknown[][]): QueryResult<R> {
+  const rows = table.map((cells) => {
+    const row: Record<string, unknown> = {};
+    columns.forEach(({ name, decode }, i) => (row[name] = cells[i] === null ? null : decode(cells[i])));
+    return row as R;
+  });
+  return { rows };
+}
+
 /** SQLite has no date or boolean type, so a column's name says what it holds. */
-function decoderFor(column: string): (value: unknown) => unknown {
-  if (/(_at|Time)$/.test(column)) return (value) => new Date(value as number);
-  return /^(is_|Is[A-Z])/.test(column) ? Boolean : (value) => value;
+function columnNamed(name: string): Column {
+  if (/(_at|Time)$/.test(name)) return { name, decode: (value) => new Date(value as number) };
+  return { name, decode: /^(is_|Is[A-Z])/.test(name) ? Boolean : (value) => value };
 }

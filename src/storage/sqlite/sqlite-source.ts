@@ -4,7 +4,8 @@ import { type Clock, systemClock } from '../../time/clock.js';
 import type { Database, DatabaseSource, DatabaseStatus } from '../database.js';
 import { pendingMigrations } from '../migrations.js';
 import { GroupCommit } from './group-commit.js';
-import { queriesOn } from './sqlite-connection.js';
+import { ScanThread } from './scan-thread.js';
+import { queriesOn, queriesOnThread } from './sqlite-connection.js';
 import { asOutage } from './sqlite-faults.js';
 
 export function sqliteSource(file: string, clock = systemClock): DatabaseSource {
@@ -20,11 +21,13 @@ function open(file: string, clock: Clock): Database {
   const writer = openWriter(file);
   // A second handle, so that a read never sees a group that has yet to commit.
   const reader = new Sqlite(file, { readonly: true });
+  const thread = new ScanThread(file);
   let roundTrips = 0;
   const count = (): void => void (roundTrips += 1);
   const commits = new GroupCommit(writer, queriesOn(writer, count), clock);
   return {
     db: queriesOn(reader, count, asOutage),
+    scans: queriesOnThread(thread, count, asOutage),
     isShared: false,
     get roundTrips() {
       return roundTrips;
@@ -33,6 +36,7 @@ function open(file: string, clock: Clock): Database {
     timeOn: () => Promise.resolve(undefined),
     async close() {
       await commits.idle();
+      await thread.close();
       reader.close();
       writer.close();
     },

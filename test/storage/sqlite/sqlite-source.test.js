@@ -1,4 +1,4 @@
-import { statSync, writeFileSync } from 'node:fs';
+import { existsSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { sql } from 'kysely';
@@ -29,6 +29,20 @@ describe('SQLite', () => {
   it('shows a reader nothing that is not committed', async () => {
     expect(await database.transaction(({ db }) => put(db, 'a').then(count))).to.equal(0);
     expect(await count()).to.equal(1);
+  });
+
+  it('scans beside other reads, sees what is committed, and outlasts a bad query', async () => {
+    await database.transaction(({ db }) => put(db, 'a'));
+    const scan = sql`select name, 0 as seen_at, ${true} as is_new from settings`.execute(database.scans);
+    expect(await Promise.race([scan, count()])).to.equal(1);
+    const bad = await sql`select nothing_such`.execute(database.scans).catch((error) => error);
+    expect(bad).to.include({ code: 'SQLITE_ERROR', message: 'no such column: nothing_such' });
+    const last = database.scans.selectFrom('settings').select('name').execute();
+    expect((await scan).rows).to.deep.equal([{ name: 'a', seen_at: new Date(0), is_new: true }]);
+    await new Promise(setImmediate);
+    await database.close();
+    expect(await last).to.deep.equal([{ name: 'a' }]);
+    expect(existsSync(`${file}-wal`), 'all handles are closed').to.equal(false);
   });
 
   it('acknowledges nothing that a full disk has undone, and then goes on', async () => {
