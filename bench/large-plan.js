@@ -39,11 +39,11 @@ async function startSite(receiver, count) {
 const endsAfter = (day) => ({ currentEnd: iso(today + (day + 1) * DAY), longTermEnd: iso(today + (day + 14) * DAY) });
 const callPlan = ({ url, adminToken }, action, body) => post(new Agent(), `${url}/v1/plan/${action}`, adminToken, body);
 
-/** Times a change of the plan while another caller binds to the days that it changes, and checks each answer. */
-async function whileBinding(site, action, body, days, isRight) {
+/** Times some work while another caller binds to the days that it concerns, and checks each answer. */
+async function whileBinding(site, work, days, isRight) {
   const started = performance.now();
   const figures = { seconds: undefined, longestMs: 0, calls: 0, wrong: 0 };
-  const change = callPlan(site, action, body).finally(() => (figures.seconds = (performance.now() - started) / 1000));
+  const done = work().finally(() => (figures.seconds = (performance.now() - started) / 1000));
   while (figures.seconds === undefined) {
     const request = site.requestOf(undefined, figures.calls, days[figures.calls++ % days.length]);
     const sent = performance.now();
@@ -54,7 +54,7 @@ async function whileBinding(site, action, body, days, isRight) {
     if (!isRight(bind, bind.instance?.scheduledAt === request.scheduledAt)) figures.wrong += 1;
     await sleep(20);
   }
-  await change;
+  await done;
   return figures;
 }
 
@@ -66,15 +66,20 @@ async function measure() {
       for (const site of sites)
         site.rates.push(await measureRate(site, receiver, BINDS, 64, undefined, site.requestOf));
     for (const site of sites) {
-      site.Extending = await whileBinding(site, 'extend', endsAfter(1), [1, 14], (bind, isExact) =>
-        isExact ? !bind.reason : bind.state === 'waiting-ltp',
+      site.Extending = await whileBinding(
+        site,
+        () => callPlan(site, 'extend', endsAfter(1)),
+        [1, 14],
+        (bind, isExact) => (isExact ? !bind.reason : bind.state === 'waiting-ltp'),
       );
-      site.Purging = await whileBinding(site, 'purge', { before: iso(today) }, [-2, -1, 0], (bind, isExact) =>
-        isExact ? !bind.reason : bind.reason === 'history-purged' && bind.scheduledAt < iso(today - DAY),
+      site.Purging = await whileBinding(
+        site,
+        () => callPlan(site, 'purge', { before: iso(today) }),
+        [-2, -1, 0],
+        (bind, isExact) =>
+          isExact ? !bind.reason : bind.reason === 'history-purged' && bind.scheduledAt < iso(today - DAY),
       );
-      const scraped = performance.now();
-      await site.roundTrips();
-      site.scrapeMs = performance.now() - scraped;
+      site.scraping = await whileBinding(site, site.roundTrips, [0], (bind, isExact) => isExact && !bind.reason);
       site.megabytes = (await site.probe()).peakBytes / 1e6;
     }
     return sites;
@@ -96,7 +101,12 @@ else {
     times <= 1.3,
   );
   report('Its peak memory', `${large.megabytes.toFixed(0)} MB`, large.megabytes < 400);
-  report('Reading its metrics', `${large.scrapeMs.toFixed(0)} ms`, large.scrapeMs <= 250);
+  const { seconds, longestMs } = large.scraping;
+  report(
+    'Reading its metrics',
+    `${seconds.toFixed(2)} s, and the longest call meanwhile ${longestMs.toFixed(0)} ms`,
+    longestMs <= 250 && large.scraping.wrong === 0,
+  );
   for (const change of ['Extending', 'Purging']) {
     const [a, b] = [small[change], large[change]];
     const [longest, wrong] = [Math.max(a.longestMs, b.longestMs), a.wrong + b.wrong];

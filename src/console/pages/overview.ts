@@ -94,14 +94,12 @@ const LATE: [kind: LateKind, label: string, all: string, tone: Tone][] = [
 function lateConcerns(visit: Visit): Promise<Concern[]> {
   const { db, principal, times } = visit;
   return Promise.all(
-    LATE.map(async ([id, label, all, tone]) => ({
-      id,
-      label,
-      all,
-      tone,
-      count: await countLate(db, principal.scope, id, times.now),
-      body: lateTable(visit, (await listLate(db, principal.scope, id, times.now, FEW)).items),
-    })),
+    LATE.map(async ([id, label, all, tone]) => {
+      const count = await countLate(db, principal.scope, id, times.now);
+      // Finding none is what takes longest.
+      const body = count > 0 && lateTable(visit, (await listLate(db, principal.scope, id, times.now, FEW)).items);
+      return { id, label, all, tone, count, body };
+    }),
   );
 }
 
