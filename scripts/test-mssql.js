@@ -7,6 +7,7 @@ const SUITES = [
   'binds/*',
   'console/queries',
   'console/sessions',
+  'doctor/*',
   'email/*',
   'history/*',
   'http/*',
