@@ -6,6 +6,7 @@ import { hasFailed } from '../protocol/bind-states.js';
 import type { Waiters } from '../runtime/waiters.js';
 import type { HostReport, HostReportResult } from '../schema-types.js';
 import type { Database, Queries, Transaction } from '../storage/database.js';
+import type { Clock } from '../time/clock.js';
 import { parseOptionalInstant, showInstant } from '../time/instants.js';
 import { readDefinition } from './definition-store.js';
 import { requireJob } from './find-target.js';
@@ -42,6 +43,7 @@ export class HostReporter {
     private readonly events: PlanEvents,
     private readonly keepAlives: KeepAlives,
     private readonly instanceWatchers: Waiters<number>,
+    private readonly clock: Clock,
   ) {}
 
   async report(principal: Principal, report: HostReport, waitMs: number, gone: AbortSignal): Promise<HostReportResult> {
@@ -111,7 +113,7 @@ export class HostReporter {
   private async locate(tx: Transaction, { scope }: Principal, report: HostReport): Promise<Located> {
     const stream = await lockStream(tx.db, report);
     const definition = (await readDefinition(tx.db, stream.id))?.definition;
-    const pick = await pickInstance(tx.db, stream, definition, report);
+    const pick = await pickInstance(tx.db, stream, definition, report, this.clock.now());
     if (!(pick instanceof Date))
       return { target: await requireJob(tx.db, stream, pick, report.job), added: false, warning: undefined };
 

@@ -6,7 +6,8 @@ import type { HostReport, StreamDefinition } from '../schema-types.js';
 import type { Queries } from '../storage/database.js';
 import { parseDay } from '../time/days.js';
 import { HOUR, MINUTE, SECOND, formatDuration, later } from '../time/durations.js';
-import { parseInstant, showInstant } from '../time/instants.js';
+import { parseInstant, parseOptionalInstant, showInstant } from '../time/instants.js';
+import { dateAt } from '../time/wall-time.js';
 import { candidatesAmong, instancesAround, noInstanceAt } from './find-target.js';
 import {
   type InstanceRow,
@@ -41,9 +42,11 @@ export async function pickInstance(
   stream: StreamRow,
   definition: StreamDefinition | undefined,
   report: HostReport,
+  now: Date,
 ): Promise<Picked> {
   if (report.scheduledAt !== undefined) return byTime(db, stream, parseInstant(report.scheduledAt), report);
-  if (report.date !== undefined) return (await ofRun(db, stream, report)) ?? byDate(db, stream, report.date, report);
+  if (report.date !== undefined)
+    return (await ofRun(db, stream, report)) ?? byDate(db, stream, report.date, report, now);
   return (await ofRun(db, stream, report)) ?? byClock(db, stream, definition, parseInstant(report.startedAt!), report);
 }
 
@@ -79,7 +82,7 @@ async function byTime(db: Queries, stream: StreamRow, time: Date, report: HostRe
   return instance;
 }
 
-async function byDate(db: Queries, stream: StreamRow, date: string, report: HostReport): Promise<Picked> {
+async function byDate(db: Queries, stream: StreamRow, date: string, report: HostReport, now: Date): Promise<Picked> {
   const { job, timeZone } = report;
   const days =
     phaseAt(stream, parseInstant(`${date}T12:00:00Z`)) ??
@@ -89,7 +92,16 @@ async function byDate(db: Queries, stream: StreamRow, date: string, report: Host
   const { from, to } = planDayWindow(days, parseDay(date));
   const all = await findInstances(db, stream.id, { from, before: later(to, 1) });
   const found = all.filter(({ state }) => state !== 'deleted');
-  if (found.length === 1) return found[0]!;
+  if (found.length === 1) {
+    const [{ scheduled_at }, at] = [found[0]!, parseOptionalInstant(report.at) ?? now];
+    // Today's date for a run that is only due tomorrow more likely means this morning's, and would release the wrong day.
+    const isTomorrows =
+      dateAt(days.timeZone, +at) === parseDay(date) && dateAt(days.timeZone, +scheduled_at) > parseDay(date);
+    if (!isTomorrows || scheduled_at <= later(at, EARLY_MS) || !['running', 'succeeded'].includes(report.status))
+      return found[0]!;
+    const why = `date: The day of ${labelOf(stream)} does not start at midnight, so ${date} names the instance at ${showInstant(scheduled_at)}, which is not due yet. This morning's has yesterday's date.`;
+    throw await inDoubt(db, stream, at, job, why);
+  }
   if (found.length === 0 && !hasRunCyclesAt(stream, from))
     return byTime(db, stream, all[0]?.scheduled_at ?? from, report);
   const day = `on ${date} (${days.timeZone})`;

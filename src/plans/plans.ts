@@ -61,6 +61,7 @@ export class Plans {
       this.events,
       this.keepAlives,
       this.instanceWatchers,
+      clock,
     );
   }
 }

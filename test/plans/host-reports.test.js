@@ -94,6 +94,24 @@ describe('a report from a host', () => {
     ).to.equal('recorded');
   });
 
+  it("does not take today's date for tomorrow morning's run, where the day starts later", async () => {
+    const runCycles = [{ rule: 'FREQ=DAILY', at: ['02:00'] }];
+    await engine.define('NIGHT', { startOfDay: '06:00', validFrom: '2027-03-01', runCycles });
+    const night = (date, more) => start({ stream: 'NIGHT', date, status: 'succeeded', ...more });
+    await engine.refused(
+      409,
+      /names the instance at 2027-03-05T02:00:00Z, which is not due/,
+      'POST',
+      PATH,
+      night('2027-03-04'),
+    );
+    expect(await picks(night('2027-03-03'))).to.equal(iso('2027-03-04T02:00Z'));
+    expect(await picks(night('2027-03-04', { status: 'cancelled' }))).to.equal(iso('2027-03-05T02:00Z'));
+    engine.clock.set('2027-03-05T02:00Z');
+    await engine.refused(409, /not due/, 'POST', PATH, night('2027-03-04', { at: NOW }));
+    expect(await picks(night('2027-03-04'))).to.equal(iso('2027-03-05T02:00Z'));
+  });
+
   it("names one instance by a time or by a date in the stream's days, or none", async () => {
     expect(await picks(start({ date: '2027-03-04', timeZone: 'Pacific/Auckland' }))).to.equal(iso(RUN));
     await engine.refused(404, /no instance at/, 'POST', PATH, start({ scheduledAt: NOW }));
