@@ -114,7 +114,7 @@ export class Engine {
 
   private constructor(
     private readonly parts: EngineParts,
-    vault: Vault,
+    private readonly vault: Vault,
   ) {
     const { database, policy, work, email, limits = DEFAULT_LIMITS, exchange, clock, log } = parts;
     // Each batch under way listens.
@@ -232,6 +232,7 @@ export class Engine {
   checkUp(): Promise<Checkup> {
     const {
       database,
+      vault,
       outboxDesk,
       certificateEndsAt,
       remoteLink: link,
@@ -239,7 +240,7 @@ export class Engine {
     } = this;
     const [{ horizon }, { remotes }, { mailer }] = [this.plans, this.shadows, this.email];
     return checkUp(
-      { database, horizon, policy, remotes, link, outboxDesk, mailer, email, certificateEndsAt },
+      { database, vault, horizon, policy, remotes, link, outboxDesk, mailer, email, certificateEndsAt },
       this.clock,
     );
   }

@@ -9,20 +9,46 @@ export const SEALED_COLUMNS = [
   ['resources', 'sealed_value'],
 ] as const;
 
+type SealedColumn = (typeof SEALED_COLUMNS)[number];
+
+async function* sealedValues(db: Queries): AsyncGenerator<{ place: SealedColumn; id: number; sealed: string }> {
+  for (const place of SEALED_COLUMNS) {
+    const [table, column] = place;
+    for (const { id, [column]: sealed } of await db.selectFrom(table).select(['id', column]).execute())
+      if (sealed !== null) yield { place, id, sealed };
+  }
+}
+
+/** For each table that has any, how many rows have such a value. */
+export async function countSealed(
+  db: Queries,
+  isCounted: (sealed: string) => boolean,
+): Promise<[table: SealedColumn[0], count: number][]> {
+  const ids = new Map<SealedColumn[0], Set<number>>();
+  for await (const {
+    place: [table],
+    id,
+    sealed,
+  } of sealedValues(db))
+    if (isCounted(sealed)) ids.set(table, (ids.get(table) ?? new Set<number>()).add(id));
+  return [...ids].map(([table, { size }]) => [table, size]);
+}
+
 /** `reseal` gives nothing for a value that is to stay. */
 export async function resealAll(db: Queries, reseal: (sealed: string) => string | undefined): Promise<void> {
-  for (const [table, column] of SEALED_COLUMNS) {
-    const rows = await db.selectFrom(table).select(['id', column]).execute();
-    for (const { id, [column]: sealed } of rows) {
-      const fresh = sealed === null ? undefined : reseal(sealed);
-      if (fresh === undefined) continue;
-      // Another node may have saved a new value meanwhile.
-      await db
-        .updateTable(table)
-        .set({ [column]: fresh })
-        .where('id', '=', id)
-        .where(column, '=', sealed)
-        .execute();
-    }
+  for await (const {
+    place: [table, column],
+    id,
+    sealed,
+  } of sealedValues(db)) {
+    const fresh = reseal(sealed);
+    if (fresh === undefined) continue;
+    // Another node may have saved a new value meanwhile.
+    await db
+      .updateTable(table)
+      .set({ [column]: fresh })
+      .where('id', '=', id)
+      .where(column, '=', sealed)
+      .execute();
   }
 }

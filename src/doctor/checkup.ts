@@ -1,3 +1,4 @@
+import type { Vault } from '../access/vault.js';
 import type { EmailPolicy } from '../email/email.js';
 import type { Mailer } from '../email/mailer.js';
 import { Refusal, messageOf } from '../errors.js';
@@ -13,11 +14,13 @@ import { checkExpiry } from './check-expiry.js';
 import { checkMail } from './check-mail.js';
 import { checkBacklogs, checkRemoteClocks, checkRemotes } from './check-peers.js';
 import { checkCalendars, checkPlan } from './check-plan.js';
+import { checkSecrets } from './check-secrets.js';
 import { type Verdict, problem } from './verdicts.js';
 
 /** What is looked at. */
 export interface Checked {
   database: Database;
+  vault: Vault;
   horizon: Horizon;
   policy: PlanPolicy;
   remotes: Remotes;
@@ -41,6 +44,7 @@ export async function checkUp(parts: Checked, clock: Clock): Promise<Checkup> {
     ['peers', parts.outboxDesk.backlogs().then((backlogs) => checkBacklogs(backlogs, now))],
     ['mail', checkMail(parts.mailer, parts.email)],
     ['expiry', checkExpiry(db, parts.certificateEndsAt, now)],
+    ['secrets', checkSecrets(db, parts.vault)],
     ['clock', checkDatabaseClock(database, clock)],
     ['clock', checkRemoteClocks(db, parts.link, clock)],
   ];

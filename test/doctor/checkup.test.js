@@ -24,6 +24,21 @@ describe('the checkup', () => {
     expect(levels).to.deep.equal(['ok', 'warning', 'problem']);
   });
 
+  it('counts what a lost secret key has left unreadable', async () => {
+    const engine = await startEngine();
+    await pair(engine, engine);
+    await engine.ok('PUT', '/v1/secrets/key', { value: 'x' });
+    expect(await found(engine, 'secrets')).to.match(/^ok/);
+    await engine.stop();
+    await engine.start({ secretKey: 'n'.repeat(32), giveUpOldKey: true });
+    expect(await found(engine, 'secrets')).to.match(
+      /^problem: Engines.*: 1\..*\nproblem: Remotes.*: 1\..*\nproblem: Conn.*: 1\./,
+    );
+    await pair(engine, engine);
+    await engine.ok('PUT', '/v1/secrets/key', { value: 'x' });
+    expect(await found(engine, 'secrets')).to.match(/^ok/);
+  });
+
   it('tells of a plan that is missing, short, over or behind', async () => {
     const engine = await startEngine();
     expect(await found(engine, 'plan')).to.match(/^problem: There is no plan.*plan extend/);
