@@ -1,5 +1,6 @@
-import { type Document, LineCounter, isNode, parseAllDocuments } from 'yaml';
+import { type Document, LineCounter, isAlias, isMap, isNode, isScalar, parseAllDocuments, visit } from 'yaml';
 import { type FieldPath, InvalidField, Refusal, messageOf } from '../errors.js';
+import { literalIn } from '../protocol/literals.js';
 import { validateText } from '../protocol/schemas.js';
 import type { Definitions } from '../schema-types.js';
 import type { SourceFile } from './source-file.js';
@@ -67,6 +68,7 @@ export class DefinitionsFiles {
 
 function definitionsIn(document: Document, locate: Locate): Definitions {
   try {
+    typeLiterals(document);
     // Through JSON, so that a part used in several places becomes several, and one that holds itself is refused.
     const value: unknown = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 10_000 })));
     if (value === null || value === '') return {};
@@ -77,6 +79,22 @@ function definitionsIn(document: Document, locate: Locate): Definitions {
     const field = error instanceof InvalidField ? error.field : [];
     throw new Refusal('invalid', `${locate(field)}: ${messageOf(error).split('\n')[0]}`);
   }
+}
+
+/** No schema gives the type of what is in a step's `json` or `parameters`, so there quotes decide. */
+function typeLiterals(document: Document): void {
+  if (!isMap(document.contents) || !document.has('tasks')) return;
+  const resolved = (node: unknown): unknown => (isAlias(node) ? node.resolve(document) : node);
+  visit(document, {
+    Pair(_, { key, value }) {
+      const fields = isScalar(key) && (key.value === 'json' || key.value === 'parameters') && resolved(value);
+      for (const pair of isMap(fields) ? fields.items : []) {
+        const item = resolved(pair.value);
+        if (isScalar(item) && item.type === 'PLAIN' && typeof item.value === 'string')
+          pair.value = Object.assign(item.clone(), { value: literalIn(item.value) });
+      }
+    },
+  });
 }
 
 /** Where a field starts or, if it is missing, the nearest part that holds it. */

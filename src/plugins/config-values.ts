@@ -1,7 +1,7 @@
-import type { ConfigValue, InputValues } from '../schema-types.js';
+import type { ConfigValue, InputValues, TypedValue } from '../schema-types.js';
 import type { StepContext } from '../tasks/plugin.js';
 
-export async function valuesOf(fields: Record<string, ConfigValue> = {}, step: StepContext): Promise<InputValues> {
+export async function valuesOf(fields: Record<string, TypedValue> = {}, step: StepContext): Promise<InputValues> {
   return Object.fromEntries(
     await Promise.all(Object.entries(fields).map(async ([name, value]) => [name, await step.value(value)] as const)),
   );

@@ -1,5 +1,5 @@
 import type { LogEntry } from '../scheduler-log/log-entries.js';
-import type { ConfigValue, InputValue, Resource } from '../schema-types.js';
+import type { InputValue, Resource, TypedValue } from '../schema-types.js';
 import type { Transaction } from '../storage/database.js';
 import type { LockedRun } from './run-ledger.js';
 
@@ -28,7 +28,7 @@ export interface StepContext {
   /** Aborts only on the loss of the lease, after which nothing more can be recorded. */
   lost: AbortSignal;
   now(): Date;
-  value(value: ConfigValue): Promise<InputValue>;
+  value(value: TypedValue): Promise<InputValue>;
   path(template: string): string;
   connection(name: string): Promise<{ type: Resource['type']; target: string }>;
   readSignal(key: string): Promise<Signal>;

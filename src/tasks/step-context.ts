@@ -47,7 +47,7 @@ export function stepContext(
     lost: lease.lost,
     now: () => clock.now(),
     async value(value) {
-      if (typeof value === 'string') return value;
+      if (typeof value !== 'object') return value;
       if (value.input !== undefined) return inputs[value.input] ?? '';
       const { target } = await resources.reveal('secret', value.secret!);
       recorder.hide(target);

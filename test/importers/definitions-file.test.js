@@ -21,6 +21,15 @@ describe('a definitions file', () => {
     });
   });
 
+  it("types what is in a step's json or parameters by its quotes", () => {
+    const { tasks } = read(`tasks:
+      - { name: a, plugin: HTTP, config: { url: 'http://x', query: { n: &n 5 }, json: &all { n: *n, dry: false, zip: 007, v: 1.10, q: '5' } } }
+      - { name: b, components: [{ plugin: SQL, config: { connection: c, sql: x, parameters: *all } }] }`);
+    const typed = { n: 5, dry: false, zip: '007', v: '1.10', q: '5' };
+    expect(tasks[0].config).to.deep.include({ query: { n: '5' }, json: typed });
+    expect(tasks[1].components[0].config.parameters).to.deep.equal(typed);
+  });
+
   it('may be JSON, or several documents with anchors and merges', () => {
     const stream = { workstation: 'WS', stream: 'S', timeZone: 'UTC', jobs: [] };
     expect(read(JSON.stringify({ streams: [stream] }, null, '\t')).streams).to.deep.equal([stream]);

@@ -58,7 +58,7 @@ describe('SCRIPT and HTTP', () => {
     const config = {
       url: `${server.url}/in?a=1`,
       query: { q: { input: 'text' } },
-      json: { text: { input: 'text' } },
+      json: { text: { input: 'text' }, count: 1, dry: false },
       headers: { Authorization: { secret: 'key' } },
     };
     const text = 'a&b="c"';
@@ -67,7 +67,7 @@ describe('SCRIPT and HTTP', () => {
     expect(server.requests[0]).to.deep.nested.include({
       method: 'POST',
       path: '/in?a=1&q=a%26b%3D%22c%22',
-      json: { text },
+      json: { text, count: 1, dry: false },
       'headers.authorization': 'hunter2-hunter2',
     });
     expect(

@@ -1,5 +1,6 @@
 import { parse, stringify } from 'yaml';
 import { InvalidField, messageOf } from '../../errors.js';
+import { literalIn } from '../../protocol/literals.js';
 import { type Shape, kindOf, resolve } from './field-kinds.js';
 
 const REFERENCE = /^\{(input|secret): *(.+?) *\}$/;
@@ -91,9 +92,7 @@ function readItem(shape: Shape, text: string): unknown {
   if (source) return { [source]: name };
   const value = jsonIn(text);
   if (typeof value === 'string') return value;
-  // 1.10 and a 20-digit id would not survive as numbers.
-  const isExact = (typeof value === 'number' || typeof value === 'boolean') && String(value) === text;
-  return isExact && (kind === 'scalar' || kind === 'number') ? value : text;
+  return [shape.type].flat().some((type) => type === 'number' || type === 'integer') ? literalIn(text) : text;
 }
 
 function jsonIn(text: string): unknown {

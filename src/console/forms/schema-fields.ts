@@ -16,7 +16,15 @@ const HOW_TO_WRITE: Partial<Record<Kind, string>> = {
 const REFERENCES = 'Write {input: name} or {secret: name} for the value of one.';
 const ACRONYMS = /\b(sql|urls?|html|json|bom)\b/gi;
 // These say what any name looks like, which a refusal will tell whoever needs it.
-const UNHELPFUL = new Set(['Name', 'TaskName', 'Description', 'Identifier', 'ConfigValue', 'InputValues']);
+const UNHELPFUL = new Set([
+  'Name',
+  'TaskName',
+  'Description',
+  'Identifier',
+  'ConfigValue',
+  'TypedValue',
+  'InputValues',
+]);
 
 /** The fields of an object, made from its schema. */
 export function schemaFields(form: Form, shape: Shape, prefix = '', wording: Wording = {}, isNeeded = true): Content {
@@ -95,7 +103,7 @@ function labelOf(key: string): string {
 function hintOf(shape: Shape): string {
   const inner = shape.items ?? shape.additionalProperties;
   const item = typeof inner === 'object' ? resolve(inner) : undefined;
-  const takesReferences = [shape, item].some((part) => part?.title === 'ConfigValue');
+  const takesReferences = [shape, item].some((part) => part?.title === 'ConfigValue' || part?.title === 'TypedValue');
   const values = item?.enum && `Any of ${item.enum.join(', ')}.`;
   return [
     !UNHELPFUL.has(shape.title ?? '') && shape.description,

@@ -1,0 +1,5 @@
+/** The number or boolean that a text spells, or else the text. 1.10, 007 and a 20-digit id would not survive as numbers. */
+export function literalIn(text: string): string | number | boolean {
+  if (text === 'true' || text === 'false') return text === 'true';
+  return Number.isFinite(Number(text)) && String(Number(text)) === text ? Number(text) : text;
+}
