@@ -46,6 +46,7 @@ const serviceRoutes: Route[] = [
     path: '/metrics',
     summary: 'Metrics in the Prometheus text format.',
     access: ANY_ROLE,
+    unlimitedOnly: true,
     contentType: 'text/plain; version=0.0.4',
     handle: ({ metrics }) => metrics.scrape(),
   }),
