@@ -1,5 +1,5 @@
 import { existsSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { isCurrentToken } from '../access/callers.js';
 import { Vault } from '../access/vault.js';
 import { makePrivateFolder } from '../runtime/private-files.js';
@@ -21,6 +21,8 @@ export async function backUpFolder(target: string, options: BackupOptions): Prom
   const [folder, file] = [sqliteFolder(options), resolve(target)];
   if (!existsSync(folder.file('shadowbind.db')))
     throw new ExitError(Exit.usage, `There is no database in ${folder.path}. Give its folder with --data.`);
+  if (!existsSync(dirname(file)))
+    throw new ExitError(Exit.usage, `There is no folder ${dirname(file)}. Make it first.`);
   await backUp(folder.file('shadowbind.db'), file);
   const isInFile = process.env.SHADOWBIND_SECRET_KEY === undefined && folder.read('secret.key') !== undefined;
   show(

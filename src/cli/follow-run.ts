@@ -16,7 +16,8 @@ export async function followRun(client: ApiClient, id: number | string, isQuiet:
   const patience = new Patience(undefined);
   const get = <T>(path: string, query = {}): Promise<T> =>
     patience.call(({ deadlineMs }) => client.call<T>('GET', path, { query, deadlineMs }));
-  let [told, cursor] = ['', 0];
+  let [told, cursor, isMidLine] = ['', 0, false];
+  let toldError: Run['error'];
   for (; ; await sleep(POLL_MS)) {
     const run = await get<Run>(apiPath`/v1/runs/${id}`);
     // Only an ADMIN gets a run's context, and only an ADMIN may read its output.
@@ -25,10 +26,17 @@ export async function followRun(client: ApiClient, id: number | string, isQuiet:
         cursor,
       });
       for (const { text } of items) write(text);
+      if (items.length > 0) isMidLine = !items.at(-1)!.text.endsWith('\n');
       [cursor, hasMore] = [items.at(-1)?.id ?? cursor, next !== null];
     }
-    const state = `Run ${run.id}, ${progressInWords(run)}: ${run.message}${run.finishedAt && run.error && run.error !== run.message ? ` ${run.error}` : ''}`;
-    if (state !== told && !isQuiet) warn((told = state));
+    const state = `Run ${run.id}, ${progressInWords(run)}: ${run.message}`;
+    if (state !== told && !isQuiet) {
+      // An attempt that will be retried has its cause too.
+      const isNews = run.error && run.error !== run.message && (run.finishedAt ?? run.error !== toldError);
+      if (isMidLine) process.stderr.write('\n');
+      warn(isNews ? `${state} ${run.error}` : state);
+      [told, toldError, isMidLine] = [state, run.error, false];
+    }
     if (run.finishedAt) return run;
   }
 }

@@ -89,7 +89,7 @@ export function lockDataFolder(folder: DataFolder): () => void {
   if (!unlock)
     throw new Refusal(
       'conflict',
-      `Another shadowbind is using ${folder.path}. Stop it, or give this one another --data.`,
+      `Another shadowbind is using ${folder.path}. Stop it first, or name another folder with --data.`,
     );
   return unlock;
 }

@@ -146,15 +146,17 @@ export class Runs {
 
   private async decide(
     tx: Transaction,
-    { run, definition }: LockedRun,
+    locked: LockedRun,
     decision: { approved: boolean; by: string; comment: string | null },
   ): Promise<void> {
+    const { run, definition } = locked;
     const { approvers } = stepsOf(definition)[run.step]!.config as ApprovalConfig;
     if (approvers && !approvers.map(foldName).includes(foldName(decision.by)))
       throw new Refusal('forbidden', 'This token is not among the approvers that the task names.');
     const [key, now] = [decisionKey(stepKeyOf(run)), this.clock.now()];
     if ((await lockSignal(tx.db, key, now)).sequence > 0)
       throw new Refusal('conflict', `Run ${run.id} has its decision already.`);
+    await this.ledger.update(tx, locked, { message: decision.approved ? 'Approved.' : 'Rejected.' });
     await sendSignal(tx.db, key, decision, now);
     this.ledger.wake(tx);
   }

@@ -41,7 +41,7 @@ describe('the plugins that wait', () => {
       commands: ['cancel', 'suspend', 'approve', 'reject'],
     });
     await engine.refused(403, /not among the approvers/, 'POST', `/v1/runs/${yes.id}/approve`);
-    await boss.command(yes, 'approve', { comment: 'fine' });
+    expect((await boss.command(yes, 'approve', { comment: 'fine' })).message).to.equal('Approved.');
     await boss.command(no, 'reject');
     expect((await tasks.ended(yes)).context[0].result).to.deep.equal({ approved: true, by: 'boss', comment: 'fine' });
     expect(await tasks.ended(no)).to.include({ status: 'failed', attempt: 1, error: 'boss rejected it.' });

@@ -55,9 +55,11 @@ async function importCrontab(paths: string[], options: CrontabOptions): Promise<
   // Unfiltered, because these are files to install.
   else process.stdout.write(out === undefined ? yaml + wrappedAsComments(result) : wholeCrontabs(result));
 
+  // Lines that were wrapped already keep theirs.
+  const workstations = [...new Set(streams.map((stream) => stream.workstation))];
   const zone = options.timeZone === undefined ? `${timeZone} (this host's zone; see --time-zone)` : timeZone;
   warn(
-    `${plural(streams.length, 'stream')} on workstation ${workstation}, in ${zone}. Save them with \`shadowbind apply ${out ?? 'FILE'}\`, and then install the wrapped lines.`,
+    `${plural(streams.length, 'stream')} on workstation ${workstations.join(', ')}, in ${zone}. Save them with \`shadowbind apply ${out ?? 'FILE'}\`, and then install the wrapped lines.`,
   );
 }
 

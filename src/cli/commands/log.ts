@@ -16,7 +16,12 @@ export function addLog(program: Command): void {
       const read = (name: string): Promise<string> =>
         client.call('GET', apiPath`/v1/scheduler-logs/${name}`, { asText: true });
       const wanted = options.date === undefined ? undefined : `log.${options.date}.csv`;
-      if (options.out === undefined) return void process.stdout.write(await read(wanted ?? 'log.csv'));
+      if (options.out === undefined) {
+        const csv = await read(wanted ?? 'log.csv');
+        if (!options.json) return void process.stdout.write(csv);
+        const { parse } = await import('csv-parse/sync');
+        return show(options, parse(csv, { columns: true }), String);
+      }
       const names = wanted
         ? [wanted]
         : (await client.list<LogFile>('/v1/scheduler-logs'))

@@ -158,7 +158,10 @@ export function addServe(program: Command): void {
     )
     .addOption(setting('--mail-from <address>', 'the sender of alerts and notices (default: shadowbind@HOST)'))
     .addOption(
-      setting('--alert-to <addresses>', 'who is told of failed binds and parked notifications, with commas between'),
+      setting(
+        '--alert-to <addresses>',
+        'who is told of failed binds and of what is held, late, abandoned or parked, with commas between',
+      ),
     )
     .addOption(
       setting('--alert-every <duration>', 'the least time between two alert e-mails')
