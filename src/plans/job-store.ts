@@ -79,12 +79,19 @@ export async function deleteJobs(db: Queries, instanceIds: number[]): Promise<vo
       await db.deleteFrom(table).where('instance_id', 'in', batch).execute();
 }
 
-export function findSilentJobs(db: Queries, now: Date, count: number): Promise<{ id: number; stream_id: number }[]> {
+/** Those whose lease has run out, and then those whose lease ends after `farthest`. */
+export function findSilentJobs(
+  db: Queries,
+  now: Date,
+  farthest: Date,
+  count: number,
+): Promise<{ id: number; stream_id: number }[]> {
   return db
     .selectFrom('jobs')
     .innerJoin('instances', 'instances.id', 'instance_id')
     .select(['jobs.id', 'stream_id'])
-    .where('alive_until_at', '<=', now)
+    .where('alive_until_at', 'is not', null)
+    .where((eb) => eb('alive_until_at', '<=', now).or('alive_until_at', '>', farthest))
     .orderBy('alive_until_at')
     .limit(count)
     .execute();

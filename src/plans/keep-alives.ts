@@ -5,15 +5,17 @@ import { Loop } from '../runtime/loop.js';
 import type { KeepAliveResult } from '../schema-types.js';
 import type { Database, Transaction } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
-import { SECOND, later } from '../time/durations.js';
+import { MINUTE, SECOND, later } from '../time/durations.js';
 import { showInstant } from '../time/instants.js';
 import { findInstance } from './instance-store.js';
 import { lockJob } from './job-launcher.js';
 import type { JobStatuses } from './job-statuses.js';
-import { findJobsOfRun, findSilentJobs } from './job-store.js';
+import { findJobsOfRun, findSilentJobs, updateJob } from './job-store.js';
 import { labelOf } from './stream-facts.js';
 
 const ABANDONED_A_PASS = 100;
+/** Leaves alone a lease from a node whose clock is a little ahead, or from before the setting was shortened. */
+const MAX_EXTRA_LEASE_MS = 5 * MINUTE;
 
 /** Notices that the host of a running job has died. */
 export class KeepAlives {
@@ -72,16 +74,25 @@ export class KeepAlives {
     // A gap means that the process was frozen or its clock has jumped.
     const from = last && Math.abs(+now - +last.to) <= this.leaseMs / 2 ? last.from : now;
     [this.spell, this.hasMissedOne] = [undefined, false];
-    const silent = await findSilentJobs(this.database.db, now, ABANDONED_A_PASS);
+    const silent = await findSilentJobs(this.database.db, now, this.farthestLimit(now), ABANDONED_A_PASS);
     const due = +now - +from >= this.leaseMs ? silent : [];
     for (const { id, stream_id } of due) await this.database.transaction((tx) => this.abandon(tx, stream_id, id, now));
     this.spell = { from, to: now };
     return due.length === ABANDONED_A_PASS ? now : undefined;
   }
 
+  /** A later one was set by a clock that has since gone back. */
+  private farthestLimit(now: Date): Date {
+    return later(now, this.leaseMs + MAX_EXTRA_LEASE_MS);
+  }
+
   private async abandon(tx: Transaction, streamId: number, jobId: number, now: Date): Promise<void> {
     const target = await lockJob(tx.db, streamId, jobId);
-    if (!target?.job.alive_until_at || target.job.alive_until_at > now) return;
+    if (!target?.job.alive_until_at) return;
+    // When its host was last heard is not known, so it gets one more lease.
+    if (target.job.alive_until_at > this.farthestLimit(now))
+      return updateJob(tx.db, target.job, { alive_until_at: this.nextLimit() });
+    if (target.job.alive_until_at > now) return;
     const { stream, instance, job } = target;
     const detail = `"${job.name}" of ${labelOf(stream)} at ${showInstant(instance.scheduled_at)}: its host was last heard at ${showInstant(later(job.alive_until_at!, -this.leaseMs))}.`;
     await this.statuses.abandon(tx, target);

@@ -100,6 +100,17 @@ describe('a job whose host sends keep-alives', () => {
       expect((await job()).abandoned).to.equal(true);
     });
 
+  it('is abandoned although the clock was a day ahead at the last one', async () => {
+    engine.clock.advance(86_400_000);
+    await keepAlive();
+    engine.clock.setBack(86_400_000);
+    engine.engine.plans.keepAlives.loop.wake();
+    await pass(110);
+    expect((await job()).status).to.equal('running');
+    await pass(10);
+    expect((await job()).abandoned).to.equal(true);
+  });
+
   it("is not kept alive by another workstation's token", async () => {
     expect((await keepAlive(await engine.withRole('REPORTER', { workstations: ['OTHER'] }))).running).to.equal(false);
   });
