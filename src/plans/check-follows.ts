@@ -5,7 +5,7 @@ import type { Clock } from '../time/clock.js';
 import { showInstant } from '../time/instants.js';
 import { type FollowAnswer, answerFollow, followView, followerOf, isHeld, targetOf } from './follow-answer.js';
 import { FollowCircles } from './follow-circles.js';
-import { findFollows, nextChecks, updateFollow, watchKeys } from './follow-store.js';
+import { findFlaggedAfter, findFollows, flagAgain, nextChecks, updateFollow, watchKeys } from './follow-store.js';
 import { findInstance } from './instance-store.js';
 import type { JobStatuses } from './job-statuses.js';
 import { labelOf, nameOf } from './stream-facts.js';
@@ -18,6 +18,8 @@ const CHECKS_A_PASS = 200;
  * whoever waits and, from that time on, fixes the match.
  */
 export class FollowChecks {
+  private lastPassAt: Date | undefined;
+
   constructor(
     private readonly database: Database,
     private readonly statuses: JobStatuses,
@@ -28,6 +30,8 @@ export class FollowChecks {
 
   async pass(): Promise<Date | undefined> {
     const now = this.clock.now();
+    if (!this.lastPassAt || now < this.lastPassAt) await this.bringFlagsForward(now);
+    this.lastPassAt = now;
     const coming = await nextChecks(this.database.db, CHECKS_A_PASS);
     const due = new Set(coming.filter(({ check_at }) => check_at! <= now).map(({ instance_id }) => instance_id));
     // Instances that fall due together mostly wait behind the same others.
@@ -37,6 +41,12 @@ export class FollowChecks {
     if (this.database.isShared) for (const id of due) await check(id);
     else await Promise.all([...due].map(check));
     return due.size > 0 ? now : (coming[0]?.check_at ?? undefined);
+  }
+
+  /** The clock may have been set back, and a flag must not wait for it to catch up. */
+  private async bringFlagsForward(now: Date): Promise<void> {
+    const ids = await findFlaggedAfter(this.database.db, now);
+    if (ids.length > 0) await this.database.transaction(({ db }) => flagAgain(db, ids, now));
   }
 
   private async check(tx: Transaction, instanceId: number, circles: FollowCircles, now: Date): Promise<void> {

@@ -45,6 +45,23 @@ export function nextChecks(db: Queries, count: number): Promise<Pick<FollowRow, 
     .execute();
 }
 
+/** Those that were flagged at a time still to come. Any other check is due at its instance's time. */
+export async function findFlaggedAfter(db: Queries, now: Date): Promise<number[]> {
+  const rows = await db
+    .selectFrom('follows')
+    .innerJoin('instances', 'instances.id', 'instance_id')
+    .select('follows.id')
+    .where('check_at', '>', now)
+    .whereRef('check_at', '<>', 'scheduled_at')
+    .execute();
+  return rows.map(({ id }) => id);
+}
+
+export async function flagAgain(db: Queries, ids: number[], now: Date): Promise<void> {
+  for (const batch of batches(ids))
+    await db.updateTable('follows').set({ check_at: now }).where('id', 'in', batch).execute();
+}
+
 /* Each of these makes some follows due for a check, and returns them. */
 
 export const flagJob = prepared(

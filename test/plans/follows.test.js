@@ -275,6 +275,25 @@ describe('a job that follows another stream', () => {
     await eventually(async () => (await far.job()).status === 'succeeded');
   });
 
+  it('starts its task although the job succeeded while the clock was ahead', async () => {
+    const tasks = tasksOf(engine);
+    await tasks.save('t', INSTANT);
+    await tasks.post('done');
+    const f = await follower({}, NOW, { task: 't' });
+    await checked();
+    await eventually(
+      async () => !(await engine.database.db.selectFrom('jobs').selectAll().execute()).some((job) => job.launch_at),
+    );
+    // The service goes down between the report and the check that it calls for.
+    await engine.engine.plans.followChecks.stop();
+    engine.clock.advance(3_600_000);
+    await engine.report('S', RUN, 'succeeded');
+    await engine.stop();
+    engine.clock.setBack(3_600_000);
+    await engine.start();
+    await eventually(async () => (await f.job()).status === 'succeeded');
+  });
+
   it('answers a host that waits before its time, on any node', async () => {
     await follower({}, NOON);
     const other = engine.database.isShared
