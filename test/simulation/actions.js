@@ -8,7 +8,7 @@ const STATUSES = ['succeeded', 'succeeded', 'succeeded', 'succeeded', 'running',
 const isKind = (wanted) => (entry) => entry.kind === wanted;
 
 /** An instance that a bind waits for, or else any of these days. */
-function drawInstance({ random, world, ownerOracle }) {
+export function drawInstance({ random, world, ownerOracle }) {
   const awaited = [...ownerOracle.binds.values()].filter((bind) => bind.instance && !bind.finishedAt && !bind.isGone);
   if (awaited.length > 0 && random.chance(0.7)) return random.pick(awaited);
   const [stream, { instances }] = random.pick([...ownerOracle.streams]);
@@ -16,8 +16,7 @@ function drawInstance({ random, world, ownerOracle }) {
   return { stream, instance: random.pick(near), job: 'POST' };
 }
 
-async function report(site) {
-  const { stream, instance, job: awaited } = drawInstance(site);
+export async function report(site, { stream, instance, job: awaited } = drawInstance(site)) {
   if (!instance) return;
   const job = awaited === '*' || site.random.chance(0.1) ? site.random.pick(['LOAD', 'POST']) : awaited;
   // The code tells this report's commit from all others.
@@ -126,10 +125,12 @@ function breakCommit({ random, world }) {
   random.pick(world.machines).fault = { kind: random.pick(COMMIT_FAULTS), skip: random.pick([0, random.int(0, 12)]) };
 }
 
-function jumpClock({ random, world }) {
+function jumpClock({ random, world, lease }) {
   const machine = random.pick(world.machines);
   const reach = random.pick([0, 0, 4 * MINUTE, 2 * HOUR, 30 * HOUR]);
   machine.skew = random.int(-reach, reach);
+  lease.seeClock();
+  world.upsets += 1;
   world.note(`${machine.name}: the clock is off by ${machine.skew} ms`, 'clock jump');
 }
 

@@ -87,6 +87,7 @@ export class BindOracle {
       machine.db,
       'SELECT id, name, long_term_end_at AS planned FROM streams',
     )) {
+      if (!this.streams.has(name)) continue;
       const instances = await rowsOf(
         machine.db,
         `SELECT scheduled_at AS at, state, (SELECT json_group_object(name, status) FROM jobs WHERE instance_id = i.id) AS jobs

@@ -2,6 +2,7 @@ import { CompiledQuery } from 'kysely';
 
 // Temporary triggers show the oracle each write at its commit, so it also sees states that last less than a step.
 const streamOf = (id) => `(SELECT name FROM streams WHERE id = ${id})`;
+const timeOf = (id) => `(SELECT scheduled_at FROM instances WHERE id = ${id})`;
 const BIND = `'bind', 'id', new.public_id, 'shadowJobId', new.shadow_job_id, 'stream', new.stream, 'job', new.job,
   'at', new.scheduled_at, 'zone', new.time_zone, 'criteria', json(new.criteria), 'waitUntil', new.wait_until_at,
   'uri', new.notification_uri, 'status', new.status, 'reason', new.reason, 'instanceAt', new.instance_at,
@@ -15,9 +16,16 @@ const TRIGGERS = {
   'UPDATE ON stream_definitions': `'defined'`,
   'UPDATE OF status ON jobs': `'job', 'instanceId', new.instance_id, 'status', new.status, 'returnCode', new.return_code,
     'stream', ${streamOf('(SELECT stream_id FROM instances WHERE id = new.instance_id)')},
-    'at', (SELECT scheduled_at FROM instances WHERE id = new.instance_id),
+    'at', ${timeOf('new.instance_id')}, 'job', new.name, 'runId', new.run_id, 'isAbandoned', new.is_abandoned,
+    'isShadow', new.shadow IS NOT NULL,
     'shadowJobId', (SELECT shadow_job_id FROM shadow_attempts WHERE job_id = new.id AND state <> 'withdrawn'),
     'bindId', (SELECT bind_id FROM shadow_attempts WHERE job_id = new.id)`,
+  'UPDATE OF alive_until_at ON jobs WHEN new.alive_until_at > old.alive_until_at': `'alive', 'runId', new.run_id`,
+  "UPDATE OF launch ON jobs WHEN old.launch = 'pending' AND new.launch IS NULL": `'launched', 'job', new.name,
+    'at', ${timeOf('new.instance_id')}`,
+  'UPDATE OF matched_at ON follows WHEN new.matched_at IS NOT old.matched_at': `'matched', 'matchedAt', new.matched_at,
+    'job', (SELECT name FROM jobs WHERE instance_id = new.instance_id AND name_key = new.job_key),
+    'at', ${timeOf('new.instance_id')}`,
   'UPDATE OF state ON shadow_attempts': `'attempt', 'shadowJobId', new.shadow_job_id, 'state', new.state,
     'startedAt', new.started_at, 'bindId', new.bind_id, 'sequence', new.sequence,
     'oldBindId', old.bind_id, 'oldSequence', old.sequence`,

@@ -21,6 +21,8 @@ export class Machine {
   furthest = 0;
   /** `{ kind, skip }`: what happens to the commit after the next `skip`. */
   fault;
+  /** The true time of its last start. */
+  startedAt;
   onCommit = () => {};
   #life;
   #closed;
@@ -39,6 +41,11 @@ export class Machine {
     return this.#life?.engine !== undefined;
   }
 
+  /** Another after each crash. */
+  get life() {
+    return this.#life;
+  }
+
   get db() {
     return this.#life.database.db;
   }
@@ -48,6 +55,7 @@ export class Machine {
     await this.#closed;
     const { world, policy } = this;
     const life = (this.#life = { database: await sqliteSource(this.file).open() });
+    this.startedAt = world.clock.time;
     const isAlive = () => this.#life === life;
     await life.database.transaction(({ db }) => startJournal(db));
     const quiet = () => {};
@@ -108,6 +116,7 @@ export class Machine {
       const result = await work({ db, afterCommit: (callback) => callbacks.push(callback) });
       if (this.fault && this.fault.skip-- === 0) [fault, this.fault] = [this.fault.kind, undefined];
       if (fault) this.world.note(`${this.name}: ${fault} a commit`, fault);
+      if (fault) this.world.upsets += 1;
       if (fault?.startsWith('crash')) this.crash();
       if (fault?.endsWith('before')) throw new InjectedFault('the commit failed');
       const entries = await takeJournal(db);

@@ -29,7 +29,7 @@ export function drawTarget(random) {
   return { workstation: 'WS', stream, job, criteria };
 }
 
-/** Two weeks with a clock change in them, two streams that own jobs and two that wait for those. */
+/** Two weeks with a clock change in them, two streams that own jobs, two that shadow those and one that follows them. */
 export function drawScenario(random) {
   const [zone, date] = random.pick(CLOCK_CHANGES);
   const change = Date.parse(date);
@@ -58,6 +58,12 @@ export function drawScenario(random) {
     return stream(name, random.pick(calendars), 1, { shadow, jobs });
   };
   const jobs = [{ name: 'LOAD' }, { name: 'POST' }];
+  const follows = () => [{ ...drawTarget(random), ifNoMatch: random.chance(0.25) ? 'proceed' : undefined }];
+  // A host runs FILE. The engine launches SEND, which is all that matters of it, so its remote need not exist.
+  const followers = [
+    { name: 'FILE', follows: follows() },
+    { name: 'SEND', follows: follows(), shadow: { remote: 'nowhere', ...drawTarget(random) } },
+  ];
   const policy = () => ({
     mode: random.pick(['auto', 'manual']),
     currentMs: random.pick([HOUR, DAY]),
@@ -70,6 +76,7 @@ export function drawScenario(random) {
     calendars,
     owned: [stream('GL', calendars[0], 2, { jobs }), stream('AP', random.pick(calendars), 2, { jobs })],
     waiting: [waiting('SALARY'), waiting('BONUS')],
+    following: stream('TAX', random.pick(calendars), 1, { jobs: followers }),
     policies: [policy(), policy()],
   };
 }

@@ -20,7 +20,7 @@ export class StreamModel {
   }
 
   add(time, isAdHoc) {
-    this.instances.set(time, { time, isAdHoc, isRemoved: false, statuses: new Map() });
+    this.instances.set(time, { time, isAdHoc, isRemoved: false, statuses: new Map(), reports: new Map() });
   }
 
   #plan(cycle, from) {

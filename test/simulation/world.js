@@ -12,6 +12,8 @@ export class World {
   trace = [];
   /** How often each kind of thing has happened. */
   counts = {};
+  /** How many commit faults and clock jumps there have been. */
+  upsets = 0;
   #failure;
 
   constructor(random, start) {
