@@ -8,6 +8,7 @@ describe('two engines under simulated faults', () => {
     for (const seed of [1, 2, 3, 4]) seen.push(...Object.keys((await simulate(seed)).counts));
     // Otherwise a change could leave the seeds passing with nothing to check.
     expect(seen).to.include.members([...COMMIT_FAULTS, 'lost answer', 'repeat', 'clock jump', 'shadow succeeded']);
+    expect(seen).to.include.members(['job abandoned, with subscribers', 'host saved report', 'follower SEND started']);
   });
 
   it('do the same again for the same seed', async () => {
