@@ -27,6 +27,7 @@ export type Pages = (engine: Engine, metrics: Metrics) => RequestHandler;
 interface HandlerParts {
   engine: Engine;
   metrics: Metrics;
+  strangers: Strangers;
   authenticate: (request: Request) => Promise<Principal>;
   sendError: SendError;
 }
@@ -39,7 +40,7 @@ export function createApp(engine: Engine, strangers: Strangers, pages?: Pages): 
   const guardV1 = async (request: Request): Promise<void> => {
     if (/^\/v1(\/|$)/i.test(request.path)) await authenticate(request);
   };
-  const parts = { engine, metrics, authenticate, sendError };
+  const parts = { engine, metrics, strangers, authenticate, sendError };
   const app = express().disable('etag').disable('x-powered-by');
   app.use(helmet());
   for (const route of ROUTES) app[route.method](expressPath(route.path), handlerFor(route, parts));
@@ -66,7 +67,10 @@ function expressPath(path: string): string {
   return path.replace(/\{(\w+)\}/g, ':$1');
 }
 
-function handlerFor(route: Route, { engine, metrics, authenticate, sendError }: HandlerParts): RequestHandler {
+function handlerFor(
+  route: Route,
+  { engine, metrics, strangers, authenticate, sendError }: HandlerParts,
+): RequestHandler {
   // Any content type will do: a token is never sent by a browser on its own, so no form can forge a call.
   const options = { type: () => true, limit: route.maxBodyBytes ?? MIB };
   const readBody = promisify(
@@ -104,7 +108,11 @@ function handlerFor(route: Route, { engine, metrics, authenticate, sendError }: 
           },
           'api',
         );
-      const answer = await (route.uploadType ? withUpload(request, options.limit, handle) : handle(''));
+      const answer = await (route.uploadType
+        ? withUpload(request, options.limit, handle)
+        : route.access === 'signed'
+          ? strangers.vet(request.socket, () => handle(''))
+          : handle(''));
       if (route.status === 204) response.end();
       else if (route.contentType) {
         limitReading(response, engine.clock);

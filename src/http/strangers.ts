@@ -8,7 +8,7 @@ export const HEAVY_BYTES = 16 * 1024;
 const MAX_STRANGERS = 20_000;
 
 /**
- * The connections that have shown no token. Each can make the service keep a head, a small body and an answer, which no
+ * The connections that have shown no token or signature. Each can make the service keep a head, a small body and an answer, which no
  * token's limits count. The oldest make way, so that they cannot keep a new caller out either.
  */
 export class Strangers {

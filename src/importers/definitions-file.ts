@@ -1,4 +1,4 @@
-import { type Document, LineCounter, isAlias, isMap, isNode, isScalar, parseAllDocuments, visit } from 'yaml';
+import { type Document, LineCounter, isAlias, isMap, isNode, isScalar, isSeq, parseAllDocuments, visit } from 'yaml';
 import { type FieldPath, InvalidField, Refusal, messageOf } from '../errors.js';
 import { literalIn } from '../protocol/literals.js';
 import { validateText } from '../protocol/schemas.js';
@@ -85,16 +85,22 @@ function definitionsIn(document: Document, locate: Locate): Definitions {
 function typeLiterals(document: Document): void {
   if (!isMap(document.contents) || !document.has('tasks')) return;
   const resolved = (node: unknown): unknown => (isAlias(node) ? node.resolve(document) : node);
+  // It grows with what is merged in, and holds each map once, as one may merge itself.
+  const maps = new Set<unknown>();
   visit(document, {
     Pair(_, { key, value }) {
-      const fields = isScalar(key) && (key.value === 'json' || key.value === 'parameters') && resolved(value);
-      for (const pair of isMap(fields) ? fields.items : []) {
-        const item = resolved(pair.value);
-        if (isScalar(item) && item.type === 'PLAIN' && typeof item.value === 'string')
-          pair.value = Object.assign(item.clone(), { value: literalIn(item.value) });
-      }
+      if (isScalar(key) && (key.value === 'json' || key.value === 'parameters')) maps.add(resolved(value));
     },
   });
+  for (const map of maps) {
+    for (const pair of isMap(map) ? map.items : []) {
+      const item = resolved(pair.value);
+      if (isScalar(pair.key) && pair.key.source === '<<')
+        for (const merged of isSeq(item) ? item.items : [item]) maps.add(resolved(merged));
+      else if (isScalar(item) && item.type === 'PLAIN' && !item.tag && typeof item.value === 'string')
+        pair.value = Object.assign(item.clone(), { value: literalIn(item.value) });
+    }
+  }
 }
 
 /** Where a field starts or, if it is missing, the nearest part that holds it. */

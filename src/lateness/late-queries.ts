@@ -1,4 +1,4 @@
-import { type SelectQueryBuilder, sql } from 'kysely';
+import { type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import { WHOLE_INSTANCE_KEY } from '../plans/whole-instance.js';
 import { BindStatus } from '../protocol/bind-states.js';
 import type { JobStatus } from '../schema-types.js';
@@ -40,6 +40,9 @@ const JOB_COLUMNS = [
   sql<null>`null`.as('bind_id'),
 ] as const;
 
+/** A job that has a deadline is late by that alone. One that was cancelled never is, yet it may still be waited for. */
+const cannotBeLate = sql<SqlBool>`(jobs.deadline_at is null or jobs.status = 'cancelled')`;
+
 export const lateJobs: LateQuery = (db, now) =>
   db
     .selectFrom('jobs')
@@ -61,7 +64,7 @@ export const overdueShadows: LateQuery = (db, now) =>
     .innerJoin('streams', 'streams.id', 'instances.stream_id')
     .select(['shadow_attempts.id', 'started_at as key_at', ...JOB_COLUMNS])
     .where('is_open', '=', true)
-    .where('deadline_at', 'is', null)
+    .where(cannotBeLate)
     .where('started_at', '<=', later(now, -OVERDUE_AFTER_MS))
     .where((eb) => eb('instance_at', 'is', null).or('instance_at', '<=', later(now, -OVERDUE_AFTER_MS)));
 
@@ -86,7 +89,6 @@ export const overdueBinds: LateQuery = (db, now) =>
     .where('finished_at', 'is', null)
     .where('scheduled_at', '<=', later(now, -OVERDUE_AFTER_MS))
     .where((eb) => eb('instance_at', 'is', null).or('instance_at', '<=', later(now, -OVERDUE_AFTER_MS)))
-    // A job that has a deadline is late by that alone. One that was cancelled never is, yet its binds still wait.
     .where((eb) =>
       eb.or([
         eb('binds.status', '<>', BindStatus.boundCp),
@@ -97,7 +99,7 @@ export const overdueBinds: LateQuery = (db, now) =>
             .whereRef('jobs.instance_id', '=', 'open_instance_id')
             .where((eb) => eb('job_key', '=', WHOLE_INSTANCE_KEY).or('jobs.name_key', '=', eb.ref('job_key')))
             .where('jobs.status', '<>', 'succeeded')
-            .where((eb) => eb('deadline_at', 'is', null).or('jobs.status', '=', 'cancelled')),
+            .where(cannotBeLate),
         ),
       ]),
     );

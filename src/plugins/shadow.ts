@@ -19,7 +19,11 @@ export function shadowPlugin(shadows: Shadows): Plugin<ShadowConfig> {
       const { status, isOpen, shadow } = await shadows.ofRun(step.runId);
       if (status === 'succeeded') return { result: shadow };
       if (!isOpen || (hasFailed(status) && !followReruns))
-        throw new StepFailure(shadow.detail ?? `The shadow is ${shadow.state}.`, { result: shadow });
+        throw new StepFailure(shadow.detail ?? `The shadow is ${shadow.state}.`, {
+          result: shadow,
+          // A restored remote may have lost the instance too, and a retry would take another.
+          isFinal: shadow.state === 'vanished',
+        });
       return {
         wait: {
           message: `Waiting on "${definition.remote}". ${shadow.detail ?? ''}`.trim(),

@@ -7,7 +7,7 @@ import { drain } from '../storage/batches.js';
 import type { Database } from '../storage/database.js';
 import type { Clock } from '../time/clock.js';
 import { SECOND, later } from '../time/durations.js';
-import { earlierOf } from '../time/instants.js';
+import { earlierOf, showInstant } from '../time/instants.js';
 import {
   type AttemptRow,
   bringChecksForward,
@@ -101,17 +101,16 @@ export class Reconciler {
           'refused',
           `The remote refused to show the bind with ${describeFailure(answer)}`,
         );
-      if (isGone(answer))
-        return this.attempts.fail(
-          tx,
-          open,
-          'vanished',
-          'The remote no longer has the bind: it was deleted there, or lost in a restore. Rerun the job.',
-        );
+      if (isGone(answer)) return this.attempts.fail(tx, open, 'vanished', goneInWords(open.attempt));
       const bind = bindIn(answer, before.shadow_job_id);
       return typeof bind === 'string'
         ? updateAttempt(tx.db, open.attempt.id, { trouble: bind })
         : this.attempts.adopt(tx, open, bind);
     });
   }
+}
+
+function goneInWords({ instance_at }: AttemptRow): string {
+  const lost = instance_at ? `its instance at ${showInstant(instance_at)}` : 'the right instance';
+  return `The remote no longer has the bind: it was deleted there, or lost in a restore. See that it still has ${lost}, or a rerun would take another. Then rerun the job.`;
 }

@@ -77,7 +77,8 @@ export class Runs {
   }
 
   async read(principal: Principal, id: number): Promise<Run> {
-    return (await this.views(this.database.db, principal, [existing(await store.findRun(this.database.db, id))]))[0]!;
+    const { db } = this.database;
+    return existing((await this.views(db, principal, [existing(await store.findRun(db, id))]))[0]);
   }
 
   async list(principal: Principal, query: RunQuery): Promise<Page<Run>> {
@@ -167,8 +168,12 @@ export class Runs {
     const views = [];
     for (const run of runs) {
       const key = `${run.task_id} ${run.version}`;
-      if (!versions.has(key))
-        versions.set(key, await versionOf(db, existing(await findTaskById(db, run.task_id)), run.version));
+      if (!versions.has(key)) {
+        const task = await findTaskById(db, run.task_id);
+        // It has been deleted with its runs since they were read.
+        if (!task) continue;
+        versions.set(key, await versionOf(db, task, run.version));
+      }
       const locked = { ...versions.get(key)!, run };
       views.push({ ...runSummary(locked, servers), ...(role === 'ADMIN' && runDetails(locked)) });
     }

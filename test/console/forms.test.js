@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { shapeOf } from '../../src/console/forms/field-kinds.ts';
+import { readText } from '../../src/console/forms/field-text.ts';
 import { fieldsFrom, toValues } from '../../src/console/forms/form-values.ts';
 import { taskFrom, taskValues } from '../../src/console/forms/task-values.ts';
 import { attributes, html } from '../../src/console/html.ts';
@@ -14,15 +15,26 @@ const configValue = fc.oneof(awkward, fc.constant({ input: 'a' }), fc.constant({
 const scalar = fc.oneof(awkward, fc.integer(), fc.boolean());
 
 describe("the console's forms", () => {
+  it('change no digits in YAML', () => {
+    expect(readText({ type: 'object' }, '{ a: 007, b: 1.10, c: 12345678901234567890, d: 5, e: false }')).to.deep.equal({
+      a: '007',
+      b: '1.10',
+      c: '12345678901234567890',
+      d: 5,
+      e: false,
+    });
+  });
+
   it('give back the very value that they were made from', () => {
     const pairs = fc.dictionary(awkward, configValue, { minKeys: 1, noNullPrototype: true });
+    const typed = fc.dictionary(awkward, fc.oneof(configValue, scalar), { minKeys: 1, noNullPrototype: true });
     const task = fc.record({
       work: fc.oneof(
         fc.record({
           plugin: fc.constant('SCRIPT'),
           config: fc.record({ command: fc.array(configValue, { minLength: 1 }) }),
         }),
-        fc.record({ plugin: fc.constant('HTTP'), config: fc.record({ json: pairs, body: configValue }) }),
+        fc.record({ plugin: fc.constant('HTTP'), config: fc.record({ query: pairs, json: typed, body: configValue }) }),
         fc.constant({ plugin: 'SQL', config: { connection: 'db', sql: ['SELECT 1', 'SELECT\n2'] } }),
         fc.constant({ plugin: 'SQL', config: { connection: 'db', sql: '[dbo].[Close]\n' } }),
         fc.constant({

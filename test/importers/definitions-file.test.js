@@ -23,9 +23,9 @@ describe('a definitions file', () => {
 
   it("types what is in a step's json or parameters by its quotes", () => {
     const { tasks } = read(`tasks:
-      - { name: a, plugin: HTTP, config: { url: 'http://x', query: { n: &n 5 }, json: &all { n: *n, dry: false, zip: 007, v: 1.10, q: '5' } } }
+      - { name: a, plugin: HTTP, config: { url: 'http://x', query: { n: &n 5 }, json: &all { n: *n, <<: { dry: false }, zip: 007, v: 1.10, q: '5', t: !!str 6 } } }
       - { name: b, components: [{ plugin: SQL, config: { connection: c, sql: x, parameters: *all } }] }`);
-    const typed = { n: 5, dry: false, zip: '007', v: '1.10', q: '5' };
+    const typed = { n: 5, dry: false, zip: '007', v: '1.10', q: '5', t: '6' };
     expect(tasks[0].config).to.deep.include({ query: { n: '5' }, json: typed });
     expect(tasks[1].components[0].config.parameters).to.deep.equal(typed);
   });

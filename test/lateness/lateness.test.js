@@ -101,6 +101,13 @@ describe('what is late or overdue', () => {
     expect(await listed('overdue-shadows')).to.be.empty;
     engine.clock.set('2027-03-04T11:00Z');
     expect(await listed('overdue-shadows')).to.deep.equal(['WAIT 11:00']);
+    await remote.report('S', RUN, 'cancelled');
+    await eventually(async () => (await listed('overdue-shadows')).length === 2);
+    engine.clock.set('2027-03-04T17:00Z');
+    expect(await listed('overdue-shadows'), 'a cancelled job is never late').to.have.members([
+      'WAIT 11:00',
+      'PATIENT 11:00',
+    ]);
   });
 
   it('is alerted once, and again if it becomes late anew', async () => {

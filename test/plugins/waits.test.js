@@ -98,6 +98,14 @@ describe('the plugins that wait', () => {
       expect((await tasks.ended(patient)).status).to.equal('succeeded');
     });
 
+    it('is not retried when its bind has vanished', async () => {
+      const run = await tasks.launch({ ...shadow(), retries: 1 });
+      await tasks.until(run, ({ message }) => /Bound to/.test(message));
+      await remote.ok('DELETE', `/v1/binds/${(await remote.items('/v1/binds'))[0].id}`);
+      await engine.after(1000, async () => (await engine.ok('GET', `/v1/runs/${run.id}`)).status === 'failed');
+      expect(await tasks.ended(run)).to.include({ attempt: 1 });
+    });
+
     it('fails with a failed bind or no remote, and removes its bind when cancelled', async () => {
       expect((await tasks.run(shadow({ job: 'JOBB' }))).error).to.match(/Did you mean "JOB"/);
       expect((await tasks.run(shadow({ remote: 'none' }))).error).to.match(/no remote "none"/);

@@ -1,4 +1,4 @@
-import { parse, stringify } from 'yaml';
+import { parseDocument, stringify, visit } from 'yaml';
 import { InvalidField, messageOf } from '../../errors.js';
 import { literalIn } from '../../protocol/literals.js';
 import { type Shape, kindOf, resolve } from './field-kinds.js';
@@ -38,7 +38,7 @@ export function readText(shape: Shape, text: string): unknown {
   switch (kindOf(shape)) {
     case 'yaml':
       try {
-        return parse(text, { logLevel: 'error' });
+        return readYaml(text);
       } catch (error) {
         throw new InvalidField([], `This is not valid YAML. ${messageOf(error).split('\n')[0]!.replace(/:$/, '.')}`);
       }
@@ -93,6 +93,18 @@ function readItem(shape: Shape, text: string): unknown {
   const value = jsonIn(text);
   if (typeof value === 'string') return value;
   return [shape.type].flat().some((type) => type === 'number' || type === 'integer') ? literalIn(text) : text;
+}
+
+function readYaml(text: string): unknown {
+  const document = parseDocument(text);
+  if (document.errors[0]) throw document.errors[0];
+  // YAML would make 7 of 007.
+  visit(document, {
+    Scalar(_, node) {
+      if (typeof node.value === 'number') node.value = literalIn(node.source!);
+    },
+  });
+  return document.toJS();
 }
 
 function jsonIn(text: string): unknown {

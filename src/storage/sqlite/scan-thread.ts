@@ -1,5 +1,4 @@
 import { Worker } from 'node:worker_threads';
-import Sqlite from 'better-sqlite3';
 import type { ScanAnswer, ScanRequest } from './scan-worker.js';
 
 // The built file, also when this one is run from its source.
@@ -37,7 +36,7 @@ export class ScanThread {
       .on('message', (answer: ScanAnswer) => {
         const asker = this.waiting.shift()!;
         if ('rows' in answer) asker.resolve(answer);
-        else asker.reject(new Sqlite.SqliteError(answer.message, answer.code));
+        else asker.reject(Object.assign(new Error(answer.message), { code: answer.code }));
       })
       .on('error', (error) => (cause = error))
       .on('exit', () => {

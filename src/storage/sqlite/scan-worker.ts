@@ -7,7 +7,7 @@ export interface ScanRequest {
   values: unknown[];
 }
 
-export type ScanAnswer = { names: string[]; rows: unknown[][] } | { message: string; code: string };
+export type ScanAnswer = { names: string[]; rows: unknown[][] } | { message: string; code?: string };
 
 const handle = new Sqlite(workerData as string, { readonly: true });
 
@@ -22,7 +22,7 @@ function answer({ sql, values }: ScanRequest): ScanAnswer {
     const statement = handle.prepare<unknown[], unknown[]>(sql).raw();
     return { names: statement.columns().map(({ name }) => name), rows: statement.all(values) };
   } catch (error) {
-    const { message, code } = error as InstanceType<typeof Sqlite.SqliteError>;
+    const { message, code } = error as NodeJS.ErrnoException;
     return { message, code };
   }
 }

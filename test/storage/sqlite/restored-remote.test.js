@@ -65,7 +65,7 @@ describe('a shadow job whose remote is restored to an older state', () => {
     await restoreRemote();
     const [wait, load] = await shadowComesTo(({ status }) => status === 'failed');
     expect([wait.shadow.state, load.ready]).to.deep.equal(['vanished', false]);
-    expect(wait.shadow.detail).to.match(/lost in a restore/);
+    expect(wait.shadow.detail).to.match(/lost in a restore\. See that it still has its instance at 2027-03-04T08:00/);
     await rerun();
     await expectRelease();
   });

@@ -37,6 +37,7 @@ describe('SQLite', () => {
     expect(await Promise.race([scan, count()])).to.equal(1);
     const bad = await sql`select nothing_such`.execute(database.scans).catch((error) => error);
     expect(bad).to.include({ code: 'SQLITE_ERROR', message: 'no such column: nothing_such' });
+    expect(await sql`select ${[{}]}`.execute(database.scans).catch((error) => error)).to.be.an('error');
     const last = database.scans.selectFrom('settings').select('name').execute();
     expect((await scan).rows).to.deep.equal([{ name: 'a', seen_at: new Date(0), is_new: true }]);
     await new Promise(setImmediate);
