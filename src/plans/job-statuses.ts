@@ -49,14 +49,16 @@ export class JobStatuses {
       );
     }
     if (isRunHere(job)) checkOverride(job, report);
-    if (isOutdated(job, report))
+    // A time in the future is from a clock that has since been set back, and would outdate every true report.
+    const lastAt = job.reported_at && job.reported_at <= later(now, 2 * MAX_CLOCK_LEAD_MS) ? job.reported_at : null;
+    if (isOutdated(job, lastAt, report))
       return `Ignored: the job has a newer report, ${job.status} at ${showInstant(job.reported_at!)}.`;
 
     if (isRunHere(job)) await this.events.emit('jobOverridden', tx, job);
     await this.write(tx, target, {
       status: report.status,
       return_code: report.returnCode ?? null,
-      reported_at: laterOf(report.at ?? now, job.reported_at ?? report.at ?? now),
+      reported_at: laterOf(report.at ?? now, lastAt ?? report.at ?? now),
       run_id: report.runId ?? null,
       alive_until_at: report.aliveUntil ?? null,
       is_abandoned: false,
@@ -124,11 +126,13 @@ function checkOverride(job: JobRow, { status, byOperator, runId }: Report): void
   if (!byOperator) throw new Refusal('forbidden', `${what} Only an OPERATOR may overrule that.`);
 }
 
-function isOutdated(job: JobRow, { status, at, runId, isContinued }: Report): boolean {
+function isOutdated(job: JobRow, lastAt: Date | null, { status, at, runId, isContinued }: Report): boolean {
   // Within one run the end follows the start, whichever clocks stamped them.
   if (runId !== undefined && runId === job.run_id)
     return status === 'running' && job.status !== 'running' && !job.is_abandoned;
   // A later run has taken the job over, and only its end counts.
   if (isContinued && job.run_id !== null) return true;
-  return at !== undefined && job.reported_at !== null && at < job.reported_at;
+  // The same for a run whose start was saved, as long as the other is under way.
+  if (runId !== undefined && status !== 'running' && job.status === 'running' && job.run_id !== null) return true;
+  return at !== undefined && lastAt !== null && at < lastAt;
 }

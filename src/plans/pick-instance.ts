@@ -97,8 +97,7 @@ async function byDate(db: Queries, stream: StreamRow, date: string, report: Host
     // Today's date for a run that is only due tomorrow more likely means this morning's, and would release the wrong day.
     const isTomorrows =
       dateAt(days.timeZone, +at) === parseDay(date) && dateAt(days.timeZone, +scheduled_at) > parseDay(date);
-    if (!isTomorrows || scheduled_at <= later(at, EARLY_MS) || !['running', 'succeeded'].includes(report.status))
-      return found[0]!;
+    if (!isTomorrows || scheduled_at <= later(at, EARLY_MS)) return found[0]!;
     const why = `date: The day of ${labelOf(stream)} does not start at midnight, so ${date} names the instance at ${showInstant(scheduled_at)}, which is not due yet. This morning's has yesterday's date.`;
     throw await inDoubt(db, stream, at, job, why);
   }

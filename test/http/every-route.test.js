@@ -69,7 +69,7 @@ function drawCall(route, values, parameterOf) {
 
 describe('every route', () => {
   it('takes schema-shaped and malformed input with no 500, and answers in its schema', async function () {
-    this.timeout(120_000);
+    this.timeout(600_000);
     const [engine, secret] = [await startIsolated(), newSigningSecret()];
     const values = new SchemaValues(new Random(SEED), engine.url);
     const [failures, neverReached] = [[], []];

@@ -57,6 +57,22 @@ describe('a report from a host', () => {
     expect([await end(older, 'succeeded'), await end(newer, 'failed')]).to.deep.equal(['ignored', 'recorded']);
   });
 
+  it('ignores the end of a run whose start was saved, while a later run is under way', async () => {
+    const [older, newer] = [start({ scheduledAt: RUN }), start({ scheduledAt: RUN })];
+    const outcomes = [];
+    for (const report of [newer, { ...older, at: iso(RUN) }, { ...older, status: 'succeeded' }])
+      outcomes.push((await engine.ok('POST', PATH, report)).outcome);
+    expect(outcomes).to.deep.equal(['recorded', 'ignored', 'ignored']);
+  });
+
+  it('takes a true report after one that was stamped by a clock that ran ahead', async () => {
+    engine.clock.advance(86_400_000);
+    await picks(start({ scheduledAt: RUN, status: 'failed' }));
+    engine.clock.setBack(86_400_000);
+    await engine.report('S', RUN, 'succeeded', { at: NOW });
+    expect((await engine.instanceAt('S', RUN)).jobs[0]).to.include({ status: 'succeeded', reportedAt: iso(NOW) });
+  });
+
   it('does not bring back an instance that was deleted while its run waited or ran', async () => {
     await engine.define('X', { jobs: [{ name: 'A' }, { name: 'JOB', follows: ['A'] }] });
     const { id } = await engine.add('X', NOW);
@@ -106,7 +122,7 @@ describe('a report from a host', () => {
       night('2027-03-04'),
     );
     expect(await picks(night('2027-03-03'))).to.equal(iso('2027-03-04T02:00Z'));
-    expect(await picks(night('2027-03-04', { status: 'cancelled' }))).to.equal(iso('2027-03-05T02:00Z'));
+    await engine.refused(409, /not due/, 'POST', PATH, night('2027-03-04', { status: 'failed' }));
     engine.clock.set('2027-03-05T02:00Z');
     await engine.refused(409, /not due/, 'POST', PATH, night('2027-03-04', { at: NOW }));
     expect(await picks(night('2027-03-04'))).to.equal(iso('2027-03-05T02:00Z'));

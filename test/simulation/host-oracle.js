@@ -54,7 +54,7 @@ export class HostOracle {
     const last = instance.reports.get(entry.job);
     const isRight = entry.stream === body.stream && entry.job === body.job && instance === this.#instanceOf(run, body);
     assert.ok(isRight && entry.status === body.status, `${label(entry)} took a report that is not its own.`);
-    assert.ok(counts(run, body, last), `${label(entry)} took a report that is out of date.`);
+    assert.ok(counts(run, body, last, this.machine.now), `${label(entry)} took a report that is out of date.`);
     assert.ok(!isTaken(run, body, instance), `${label(entry)} was started twice.`);
     if (body.whenReady && last?.run !== run) this.onStart(entry);
     const kind =
@@ -66,7 +66,7 @@ export class HostOracle {
   }
 
   #record({ reports }, job, report, at = this.machine.now) {
-    reports.set(job, { ...report, at: Math.max(at, reports.get(job)?.at ?? at) });
+    reports.set(job, { ...report, at: Math.max(at, believedTime(reports.get(job), this.machine.now)) });
   }
 
   /** Plain `run` means the instance that closest precedes its start, and ends where it started. */
@@ -90,7 +90,8 @@ export class HostOracle {
       assert.ok(!running || !last.isAbandoned, `A keep-alive of ${runId} left its job abandoned.`);
       if (running) run.heardAt = this.world.clock.time;
     } else if (outcome === 'recorded') assert.ok(isWritten, `A report of ${runId} was acknowledged but not written.`);
-    else if (outcome === 'ignored') assert.ok(!counts(run, body, last), `A true report of ${runId} was ignored.`);
+    else if (outcome === 'ignored')
+      assert.ok(!counts(run, body, last, this.machine.now), `A true report of ${runId} was ignored.`);
     else if (status !== 200) {
       const isAhead = Date.parse(body.at) > this.machine.now + 5 * MINUTE;
       const hasHadJob = run.instance === instance && last?.run === run;
@@ -113,10 +114,16 @@ export class HostOracle {
 }
 
 /** Whether a report counts, given the job's last. */
-function counts(run, { status, at, continued }, last) {
+function counts(run, { status, at, continued }, last, now) {
   if (last?.run === run) return status !== 'running' || last.isRunning;
   if (continued && last?.run) return false;
-  return !at || !last || Date.parse(at) >= last.at;
+  if (status !== 'running' && last?.run && last.isRunning && !last.isAbandoned) return false;
+  return !at || Date.parse(at) >= believedTime(last, now);
+}
+
+/** A report from well in the future was stamped by a wrong clock. */
+function believedTime(report, now) {
+  return report?.at <= now + 10 * MINUTE ? report.at : -Infinity;
 }
 
 /** Plain `run` leaves alone what another has started or finished. */
