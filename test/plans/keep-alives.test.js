@@ -38,6 +38,8 @@ describe('a job whose host sends keep-alives', () => {
   it('is abandoned a lease after the last one, and its subscribers hear of it', async () => {
     const peer = await startReceiver(engine);
     const bind = await peer.bind('S', NOW);
+    // Or its claim would run out as the clock leaps, and it would come twice.
+    await eventually(async () => (await engine.items('/v1/outbox?state=delivered')).length === 1);
     await pass(50);
     expect(await keepAlive()).to.deep.equal({ running: true, keepAliveSeconds: 15 });
     await pass(50);
