@@ -84,7 +84,8 @@ async function heldReads(service) {
       );
     }
   }
-  await sleep(3000);
+  // Each read asks the database as it arrives, and a connection may have to be tried again.
+  await sleep(10_000);
   const [holding, early] = [await queriesInAWhile(), answered];
   const started = performance.now();
   await Promise.all([reportOn(service, 'S3', 'succeeded'), ...answers]);

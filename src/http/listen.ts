@@ -29,6 +29,8 @@ export interface Listening {
 }
 
 const STOP_GRACE_MS = 10 * SECOND;
+/** After a restart all waiters connect at once, and each that finds this queue full waits seconds to try again. */
+const BACKLOG = 4096;
 const SPARE_CONNECTIONS = 10_000;
 // Two names of 1,000 characters, percent-encoded, can fill 24 KB of a URL.
 const MAX_HEADER_BYTES = 64 * 1024;
@@ -57,7 +59,7 @@ export async function listen(engine: Engine, address: Address, pages?: Pages): P
   // With room for the connections that are then told to try later.
   server.maxConnections = engine.limits.nodeCalls + SPARE_CONNECTIONS;
   try {
-    await once(server.listen(port, host), 'listening');
+    await once(server.listen({ port, host, backlog: BACKLOG }), 'listening');
   } catch (error) {
     const cause = errorCode(error) === 'EADDRINUSE' ? 'the port is in use' : messageOf(error);
     throw new Refusal('conflict', `Cannot listen on ${host}:${port}: ${cause}. Choose another --host or --port.`);
