@@ -8,8 +8,8 @@ import { HOST_ACTIONS, runAndFallSilent } from './host-actions.js';
 import { Random } from './random.js';
 import { Site } from './site.js';
 
-/** How long after the last fault all must agree. */
-const RECOVERY_MS = 10 * MINUTE;
+/** How long after the last fault all must agree. A clock that is set back may put a retry off for 11 minutes. */
+const RECOVERY_MS = 12 * MINUTE;
 
 /** Runs one seed, and returns its trace and its counts. An error names the seed and carries the trace. */
 export async function simulate(seed) {
