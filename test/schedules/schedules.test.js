@@ -67,6 +67,7 @@ describe('a schedule', () => {
       ['u', 'once', { a: 'x' }],
       ['t', 's', {}],
     ]);
+    await engine.after(1, async () => (await link('once')).status !== 'tsProcessing');
     expect(await link('once')).to.deep.equal({ task: 't', status: 'tsComplete', executeCount: 1, nextDueAt: null });
   });
 
