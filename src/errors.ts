@@ -66,3 +66,8 @@ export function messageOf(error: unknown): string {
 export function errorCode(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error ? String(error.code) : undefined;
 }
+
+/** The cause is for the log: it may name a server, a login or a path, which is not a caller's business. */
+export function unavailable(cause: unknown, message: string): Refusal {
+  return Object.assign(new Refusal('unavailable', message), { cause });
+}

@@ -11,12 +11,17 @@ export const SEALED_COLUMNS = [
 
 type SealedColumn = (typeof SEALED_COLUMNS)[number];
 
-async function* sealedValues(db: Queries): AsyncGenerator<{ place: SealedColumn; id: number; sealed: string }> {
-  for (const place of SEALED_COLUMNS) {
-    const [table, column] = place;
+interface SealedValue {
+  table: SealedColumn[0];
+  column: SealedColumn[1];
+  id: number;
+  sealed: string;
+}
+
+async function* sealedValues(db: Queries): AsyncGenerator<SealedValue> {
+  for (const [table, column] of SEALED_COLUMNS)
     for (const { id, [column]: sealed } of await db.selectFrom(table).select(['id', column]).execute())
-      if (sealed !== null) yield { place, id, sealed };
-  }
+      if (sealed !== null) yield { table, column, id, sealed };
 }
 
 /** For each table that has any, how many rows have such a value. */
@@ -25,22 +30,14 @@ export async function countSealed(
   isCounted: (sealed: string) => boolean,
 ): Promise<[table: SealedColumn[0], count: number][]> {
   const ids = new Map<SealedColumn[0], Set<number>>();
-  for await (const {
-    place: [table],
-    id,
-    sealed,
-  } of sealedValues(db))
+  for await (const { table, id, sealed } of sealedValues(db))
     if (isCounted(sealed)) ids.set(table, (ids.get(table) ?? new Set<number>()).add(id));
   return [...ids].map(([table, { size }]) => [table, size]);
 }
 
 /** `reseal` gives nothing for a value that is to stay. */
 export async function resealAll(db: Queries, reseal: (sealed: string) => string | undefined): Promise<void> {
-  for await (const {
-    place: [table, column],
-    id,
-    sealed,
-  } of sealedValues(db)) {
+  for await (const { table, column, id, sealed } of sealedValues(db)) {
     const fresh = reseal(sealed);
     if (fresh === undefined) continue;
     // Another node may have saved a new value meanwhile.

@@ -4,7 +4,7 @@ import type { IncomingMessage } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { Refusal, errorCode } from '../errors.js';
+import { errorCode, unavailable } from '../errors.js';
 
 const NO_ROOM = ['ENOSPC', 'EDQUOT', 'EFBIG'];
 
@@ -41,5 +41,5 @@ export async function withUpload<T>(
 function refuseForRoom(cause: unknown): never {
   if (!NO_ROOM.includes(errorCode(cause) ?? '')) throw cause;
   const message = 'The disk for temporary files is full. Nothing was changed; try again once there is room.';
-  throw Object.assign(new Refusal('unavailable', message), { cause });
+  throw unavailable(cause, message);
 }

@@ -1,7 +1,7 @@
 import { type CompiledQuery, type QueryResult, sql } from 'kysely';
 import mssql from 'mssql';
 import pRetry from 'p-retry';
-import { Refusal, errorCode } from '../../errors.js';
+import { errorCode, unavailable } from '../../errors.js';
 import { SECOND } from '../../time/durations.js';
 import type { Database, Queries, Transaction } from '../database.js';
 import { faultOf } from './mssql-faults.js';
@@ -78,9 +78,4 @@ function retrying<T>(attempt: () => Promise<T>): Promise<T> {
       ? unavailable(error, 'The database is not available. Nothing was changed; try again shortly.')
       : error;
   });
-}
-
-/** The cause is for the log: it may name the server or the login, which is not a caller's business. */
-function unavailable(cause: unknown, message: string): Refusal {
-  return Object.assign(new Refusal('unavailable', message), { cause });
 }

@@ -10,6 +10,7 @@ import {
 import type { Queries } from '../database.js';
 import { queriesWith } from '../queries-with.js';
 import type { ScanThread } from './scan-thread.js';
+import { asOutage } from './sqlite-faults.js';
 
 interface Column {
   name: string;
@@ -51,18 +52,14 @@ export function queriesOn(handle: Sqlite.Database, onQuery: () => void, explain 
   });
 }
 
-export function queriesOnThread(
-  thread: ScanThread,
-  onQuery: () => void,
-  explain: (error: unknown) => unknown,
-): Queries {
+export function queriesOnThread(thread: ScanThread, onQuery: () => void): Queries {
   return queriesWith(adapter, new SqliteCompiler(), async ({ sql, parameters }) => {
     onQuery();
     try {
       const { names, rows } = await thread.read({ sql, values: parameters.map(encode) });
       return decodeRows(names.map(columnNamed), rows);
     } catch (error) {
-      throw explain(error);
+      throw asOutage(error);
     }
   });
 }

@@ -1,4 +1,4 @@
-import { Refusal, errorCode } from '../../errors.js';
+import { errorCode, unavailable } from '../../errors.js';
 
 const UNCHANGED = 'Nothing was changed; try again';
 
@@ -18,7 +18,7 @@ export function isLocked(error: unknown): boolean {
 /** What passes once the disk or the lock is free becomes a refusal that callers try again. */
 export function asOutage(cause: unknown): unknown {
   const message = OUTAGES[primaryCode(cause) ?? ''];
-  return message === undefined ? cause : Object.assign(new Refusal('unavailable', message), { cause });
+  return message === undefined ? cause : unavailable(cause, message);
 }
 
 function primaryCode(error: unknown): string | undefined {

@@ -27,7 +27,7 @@ function open(file: string, clock: Clock): Database {
   const commits = new GroupCommit(writer, queriesOn(writer, count), clock);
   return {
     db: queriesOn(reader, count, asOutage),
-    scans: queriesOnThread(thread, count, asOutage),
+    scans: queriesOnThread(thread, count),
     isShared: false,
     get roundTrips() {
       return roundTrips;
